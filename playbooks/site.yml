@@ -3,7 +3,7 @@
   ansible.builtin.import_playbook: check_inventory.yml
 
 - name: Configure the cluster
-  hosts: ~slurm_(controller|compute|login)$
+  hosts: ~slurm_(controller|database|compute|login)$
   gather_facts: false
   become: true
   vars:
@@ -16,7 +16,11 @@
         name: motley.cluster.discovery
         tasks_from: cluster
 
-    # First, since it needs no ledger and so can say that the controller is down.
+    - name: Check the hosts' settings
+      motley.cluster.host_checks:
+      run_once: true
+
+    # Next, since it needs no ledger and so can say that the controller is down.
     - name: Check munge
       ansible.builtin.import_role:
         name: motley.cluster.munge
@@ -31,7 +35,15 @@
       ansible.builtin.import_role:
         name: motley.cluster.slurm
         tasks_from: check
-  roles:
-    - motley.cluster.release
-    - motley.cluster.munge
-    - motley.cluster.slurm
+  tasks:
+    - name: Hold each node at its release
+      ansible.builtin.import_role:
+        name: motley.cluster.release
+
+    - name: Configure munge
+      ansible.builtin.import_role:
+        name: motley.cluster.munge
+
+    - name: Configure Slurm
+      ansible.builtin.import_role:
+        name: motley.cluster.slurm

@@ -28,8 +28,7 @@ class ActionModule(Action):
             "settings": options,
             "iommu_args": arguments.for_iommu(setting, survey["hardware"], vfio),
             "ansible_boot": boot.boot_id(),
-            "mirrors": self.variable("motley_mirrors"),
-            "proxy": self.variable("motley_proxy"),
+            **self.site,
         }
         before = self.call("kernel", **args)
         old_boot = before.pop("rebooting", None)

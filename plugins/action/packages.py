@@ -9,5 +9,4 @@ from ..action_utils.base import Action
 
 class ActionModule(Action):
     def work(self, args: dict[str, Any]) -> dict[str, Any]:
-        site = {name: self.variable(f"motley_{name}") for name in ("mirrors", "proxy")}
-        return self.call("packages", **{**site, **args})
+        return self.call("packages", **{**self.site, **args})

@@ -7,6 +7,8 @@ from typing import Any
 
 from ..action_utils.base import Action, plain
 from ..module_utils.errors import InputError
+from ..module_utils.host_role import HostRole
+from ..module_utils.host_roles import HOST_ROLES
 from ..module_utils.packages import site
 from ..module_utils.part import Part
 from ..module_utils.parts import PARTS
@@ -21,9 +23,11 @@ class ActionModule(Action):
         delegated = host != self.task_vars["inventory_hostname"]
         groups = self.task_vars["groups"]
         software = args.get("software", True)
-        given = {name: self.variable(f"motley_{name}") for name in ("mirrors", "proxy")}
+        given = self.site
         target: dict[str, Any] = {"release": None, "stack": {}, "options": {}}
+        wishes: dict[str, dict[str, Any]] = {}
         if software and not delegated:
+            wishes = {role.key: self._wishes(role, host) for role in HOST_ROLES}
             target.update(self._target(host in groups.get("slurm_compute", []), given))
             target["options"] = {part.key: self._options(part) for part in PARTS}
         offers = bool(args.get("offers"))
@@ -38,9 +42,12 @@ class ActionModule(Action):
             stack=target["stack"] or None,
             offers=offers,
             settings=target["options"],
+            wishes={key: each["wanted"] for key, each in wishes.items()},
             **(given if offers else {}),
         )
         survey = {**plain(result["survey"]), **target}
+        for key, each in wishes.items():
+            survey[key].update(each)
         if software:
             now = survey.pop("time")
             survey["clock"] = [now - time.time(), now - began]
@@ -49,9 +56,18 @@ class ActionModule(Action):
             facts["motley_hardware"] = survey["hardware"]
         return {**result, "survey": survey, "ansible_facts": {} if delegated else facts}
 
-    def _options(self, part: Part) -> dict[str, Any]:
+    def _options(self, part: Part | HostRole) -> dict[str, Any]:
         values = {name: self.variable(f"{part.key}_{name}") for name in part.options}
         return {name: value for name, value in values.items() if value is not None}
+
+    def _wishes(self, role: HostRole, host: str) -> dict[str, Any]:
+        borrowed = {name: self.variable(name) for name in role.borrows}
+        options = {**self._options(role), **{k: v for k, v in borrowed.items() if v is not None}}
+        try:
+            return {"wanted": role.parse(options, host, self.task_vars["groups"])}
+        except InputError as error:
+            # Failing here would stop only this host, and the others would go on to change.
+            return {"wanted": None, "error": str(error)}
 
     def _class(self, pool: str | None) -> str:
         table = self.variable("motley_accelerators")

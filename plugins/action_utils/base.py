@@ -83,6 +83,11 @@ class Action(ActionBase):
             return None
         return plain(self._templar.template(self.task_vars[name]))
 
+    @property
+    def site(self) -> dict[str, Any]:
+        """The mirrors and the proxy, as a module that installs packages takes them."""
+        return {name: self.variable(f"motley_{name}") for name in ("mirrors", "proxy")}
+
     def read_file(self, name: str) -> bytes:
         """Return a file on the Ansible controller, decrypted in memory if it is vaulted."""
         data = Path(self._find_needle("files", name)).read_bytes()

@@ -9,7 +9,7 @@ from typing import Any
 from ..module_utils.errors import InputError
 from ..plugin_utils.cluster import HOST_VARIABLES, Cluster
 from ..plugin_utils.fleet import parse_hosts
-from ..plugin_utils.layout import Layout, parse_layout
+from ..plugin_utils.layout import GROUPS, Layout, parse_layout
 from .base import Action, plain
 
 _UNSET: tuple[object, ...] = (None, "", [], {})
@@ -72,9 +72,7 @@ class ClusterAction(Action):
         seen_here = self.variable(name)
         if seen_here not in _UNSET and seen_here != self.host_variable(me, name):
             return seen_here  # From the play or the role, which outrank the inventory.
-        members = [
-            h for part in ("controller", "compute", "login") for h in self.group(f"slurm_{part}")
-        ]
+        members = [host for group in GROUPS for host in self.group(group)]
         owner, found = me, seen_here
         for host in members:
             value = self.host_variable(host, name)

@@ -14,6 +14,7 @@ from . import distribution, munge, occupancy
 from .errors import MotleyError
 from .hardware.record import discover
 from .hardware.table import parse_table
+from .host_roles import HOST_ROLES
 from .kernel import part as kernel
 from .packages import manager, repositories
 from .packages.converge import not_offered, pinned_names
@@ -62,6 +63,10 @@ def software(
         "slurm": slurm.survey(slurm_dir, controller),
         "time": time.time(),
     }
+
+
+def host_roles(wishes: Data, hardware: Data) -> dict[str, Any]:
+    return {r.key: r.look(wishes[r.key], hardware) for r in HOST_ROLES if r.key in wishes}
 
 
 def offers(

@@ -50,6 +50,11 @@ options:
       - The variables of each role that a release drives. Set by the action.
     type: dict
     default: {}
+  wishes:
+    description:
+      - What the inventory asks of each host role. Set by the action.
+    type: dict
+    default: {}
 extends_documentation_fragment:
   - motley.cluster.node.site
 author:
@@ -77,6 +82,7 @@ SPEC = {
     "slurm_dir": {"type": "path", "default": "/etc/slurm"},
     "stack": {"type": "dict"},
     "settings": {"type": "dict", "default": {}},
+    "wishes": {"type": "dict", "default": {}},
     **SITE,
 }
 
@@ -89,6 +95,7 @@ def work(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
         found |= survey.software(
             found["hardware"], list(stack["packages"]), options, slurm_dir, params["controller"]
         )
+        found |= survey.host_roles(params["wishes"], found["hardware"])
         if params["offers"]:
             site = {key: params[key] for key in SITE}
             found["not_offered"] = survey.offers(found, stack, options, site, check_mode)

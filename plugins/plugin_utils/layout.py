@@ -8,22 +8,24 @@ from typing import NamedTuple
 from ..module_utils.errors import InputError
 from ..module_utils.values import suggest
 
+GROUPS = ("slurm_controller", "slurm_database", "slurm_compute", "slurm_login")
+
 
 class Layout(NamedTuple):
     controllers: list[str]
     compute: list[str]
     login: list[str]
     state_host: str
+    database: Sequence[str] = ()
 
     @property
     def hosts(self) -> list[str]:
-        return list(dict.fromkeys([*self.controllers, *self.compute, *self.login]))
+        return list(dict.fromkeys([*self.controllers, *self.database, *self.compute, *self.login]))
 
 
 def parse_layout(groups: Mapping[str, Sequence[str]], state_host: object) -> Layout:
-    controllers, compute, login = (
-        [str(host) for host in groups.get(f"slurm_{part}", [])]
-        for part in ("controller", "compute", "login")
+    controllers, database, compute, login = (
+        [str(host) for host in groups.get(group, [])] for group in GROUPS
     )
     for group, hosts, job in (
         ("slurm_controller", controllers, "the host that is to run slurmctld"),
@@ -41,4 +43,4 @@ def parse_layout(groups: Mapping[str, Sequence[str]], state_host: object) -> Lay
             f"motley_state_host is {state_host!r}, which is not in the inventory."
             f"{suggest(state_host, known)} Name a host, or unset it to use {controllers[0]}."
         )
-    return Layout(controllers, compute, login, str(state_host or controllers[0]))
+    return Layout(controllers, compute, login, str(state_host or controllers[0]), database)

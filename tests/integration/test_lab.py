@@ -23,7 +23,6 @@ RELOAD = "modprobe -r nvidia_uvm nvidia && modprobe nvidia-uvm"
 # Bits from linux/capability.h.
 DANGEROUS = {
     "dac_read_search": 2,
-    "net_admin": 12,
     "sys_module": 16,
     "sys_rawio": 17,
     "sys_admin": 21,

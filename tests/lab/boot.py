@@ -108,6 +108,7 @@ def _boot(directory: Path, settings: dict[str, Any]) -> None:
     _bind(Path(settings["repository"]), root / "srv/lab-repository")
     if archive:
         _bind(Path(archive), root / "srv/lab-archive")
+    _bind(Path(settings["shared"]), root / "srv/shared", "nosuid,nodev")
 
     os.chdir(root)
     (root / "run/host").mkdir()

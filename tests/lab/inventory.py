@@ -31,11 +31,13 @@ def write_inventory(
         "slurm_settings": _SLURM_SETTINGS,
         "slurm_cgroup_settings": {"CgroupPlugin": _CGROUP_PLUGIN[suite]},
     }
-    controllers = {m.name: {"ansible_host": m.address} for m in machines if not m.pool}
-    compute = {
-        m.name: {"ansible_host": m.address, "motley_pool": m.pool} for m in machines if m.pool
-    }
-    groups = {"slurm_controller": {"hosts": controllers}, "slurm_compute": {"hosts": compute}}
+    members: dict[str, dict[str, object]] = {"slurm_controller": {}, "slurm_compute": {}}
+    for m in machines:
+        if m.pool:
+            members["slurm_compute"][m.name] = {"ansible_host": m.address, "motley_pool": m.pool}
+        elif m.group:
+            members.setdefault(m.group, {})[m.name] = {"ansible_host": m.address}
+    groups = {name: {"hosts": hosts} for name, hosts in members.items()}
     lines = _yaml({"all": {"vars": variables, "children": groups}})
     write(directory / "hosts.yml", "---\n" + "".join(lines))
 

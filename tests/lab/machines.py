@@ -53,9 +53,10 @@ class Machine:
     name: str
     number: int
     model: Model
-    # Controllers have no pool.
     pool: str | None = None
     default: bool = True
+    # For a node with no pool. One in no group is left out of the inventory.
+    group: str | None = "slurm_controller"
 
     @property
     def address(self) -> str:
@@ -97,6 +98,8 @@ MACHINES = {
     for machine in (
         Machine("ctl", 11, _CONTROLLER),
         Machine("ctl2", 12, _CONTROLLER, default=False),
+        Machine("db", 13, _CONTROLLER, default=False, group="slurm_database"),
+        Machine("login", 14, _CONTROLLER, default=False, group="slurm_login"),
         Machine("cpu1", 21, _CPU, "cpu"),
         Machine("cpu2", 22, _CPU, "cpu"),
         Machine("cpu3", 23, _CPU, "cpu", default=False),
@@ -107,6 +110,7 @@ MACHINES = {
         Machine("mi210-1", 51, _MI210, "mi210", default=False),
         Machine("arc-1", 61, _A770, "arc", default=False),
         Machine("u250-1", 71, _U250, "u250", default=False),
+        Machine("outside", 200, _CONTROLLER, default=False, group=None),
     )
 }
 

@@ -7,16 +7,17 @@ import sys
 from pathlib import Path
 
 from . import hardware
-from .files import write
+from .files import make_directory, write
 from .image import Image
 from .machines import MACHINES, Machine
 from .processes import PATH, Holder
 
 _NAMESPACES = ("--mount", "--pid", "--uts", "--ipc", "--net", "--cgroup")
-# Enough for sshd, dpkg and Slurm. None of them reaches beyond the node's namespaces.
+# Enough for sshd, dpkg, Slurm and nftables. None of them reaches beyond the node's namespaces.
 _CAPABILITIES = (
-    *("audit_write", "chown", "dac_override", "fowner", "fsetid", "kill", "net_bind_service"),
-    *("net_raw", "setfcap", "setgid", "setpcap", "setuid", "sys_chroot", "sys_ptrace"),
+    *("audit_write", "chown", "dac_override", "fowner", "fsetid", "kill", "net_admin"),
+    *("net_bind_service", "net_raw", "setfcap", "setgid", "setpcap", "setuid", "sys_chroot"),
+    "sys_ptrace",
 )
 _CONFINE = (
     "setpriv",
@@ -51,7 +52,10 @@ class Node:
             write(self.files / "etc/apt/sources.list.d/lab-archive.list", source)
         renders = [each["render"] for each in hardware.describe_vendor_functions(self.machine)]
         nvidia = [f"nvidia{suffix}" for suffix in ("ctl", *self.machine.model.minors)]
+        shared = self.directory.parents[1] / "shared"
+        make_directory(shared)
         settings = {
+            "shared": str(shared),
             "name": self.machine.name,
             "address": self.machine.address,
             "layers": [str(layer) for layer in image.layers],

@@ -23,10 +23,12 @@ pgrep -l '^(munged|slurmd|slurmctld)$'; cat /sys/module/nvidia/version 2>&1; tru
 
 
 @contextmanager
-def running_lab(name: str, nodes: Sequence[str]) -> Iterator[Lab]:
+def running_lab(
+    name: str, nodes: Sequence[str], suite: str | None = None, packages: Sequence[str] = ()
+) -> Iterator[Lab]:
     """MOTLEY_LAB goes in front of the name, so that two test runs can share a machine."""
     lab = Lab(f"{os.environ.get('MOTLEY_LAB') or 'test'}-{name}")
-    lab.up(nodes)
+    lab.up(nodes, suite, packages)
     try:
         yield lab
     finally:

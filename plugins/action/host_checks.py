@@ -1,0 +1,18 @@
+"""Check the host roles' variables against what the survey found, before any host changes."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ..action_utils.cluster import ClusterAction
+from ..module_utils.host_roles import HOST_ROLES
+from ..plugin_utils import host_checks
+
+
+class ActionModule(ClusterAction):
+    _requires_connection = False
+
+    def work(self, args: dict[str, Any]) -> dict[str, Any]:
+        roles = [role for role in HOST_ROLES if args.get("role") in (None, role.key)]
+        self.warn(host_checks.check(roles, self.surveys(), self.task_vars["groups"]))
+        return {}
