@@ -1,4 +1,4 @@
-"""The virtual machine's disk: Debian with GRUB, made without mounting anything."""
+"""The virtual machines' disk: Debian with GRUB, made without mounting anything."""
 
 from __future__ import annotations
 
@@ -10,21 +10,35 @@ from .. import archive, debian
 from ..cache import cached
 from ..errors import LabError, call
 from ..files import remove_tree, write
-from ..machines import SUBNET
+from ..machines import MACHINES, Machine
 
 SUITE = "bookworm"
-ADDRESS = f"{SUBNET}.91"
-MAC = "02:77:00:00:00:5b"
+VMS = {f"vm{n}": Machine(f"vm{n}", 90 + n, MACHINES["ctl"].model) for n in (1, 2)}
 # Debian's kernel would use the IOMMU unasked.
 SITE_ARGUMENTS = "console=ttyS0 quiet mitigations=off nokaslr intel_iommu=off"
 _HERE = Path(__file__).parent
 _UUID = "6d6f746c-6579-4c61-8262-000000000001"
 _MIB = 2**20
 _KERNELS = [f"?name(^linux-{kind}-[0-9.-]+-cloud-amd64$)" for kind in ("image", "headers")]
-_OFFERED = (*_KERNELS, "munge", "slurm-client", "slurmctld", "slurmd")
+_SLURM = (
+    "libpam-slurm-adopt",
+    "libpmix2",
+    "logrotate",
+    "munge",
+    "slurm-client",
+    "slurmctld",
+    "slurmd",
+)
+_OFFERED = (*_KERNELS, *_SLURM)
+_OFFERED_TO_PAIR = (
+    *_SLURM,
+    *("chrony", "ethtool", "iputils-ping", "nftables", "nfs-common", "nfs-kernel-server"),
+    *("ibverbs-providers", "ibverbs-utils", "infiniband-diags", "opensm", "perftest", "rdma-core"),
+    *("ifenslave", "ifupdown", "netplan.io", "network-manager", "nvme-cli"),
+)
 _INSTALLED = (
     *(name for name in debian.INSTALLED if name not in ("systemd-standalone-sysusers", "tini")),
-    *("dbus", "dkms", "e2fsprogs", "grub-pc-bin", "grub2-common", "initramfs-tools", "kmod"),
+    *("dbus", "e2fsprogs", "grub-pc-bin", "grub2-common", "initramfs-tools", "kmod"),
     *("systemd-sysv", "udev", "zstd"),
 )
 # Each costs an emulated processor many seconds at every boot.
@@ -45,14 +59,21 @@ _FILES = {
     "etc/initramfs-tools/conf.d/lab": "MODULES=list\nCOMPRESS=zstd\nCOMPRESSLEVEL=1\nRESUME=none\n",
     "etc/initramfs-tools/modules": "virtio_pci\nvirtio_blk\n",
     "etc/ssh/sshd_config.d/lab.conf": "HostKey /etc/ssh/ssh_host_ed25519_key\nUsePAM no\n",
-    "etc/systemd/network/lab.network": (
-        f"[Match]\nMACAddress={MAC}\n[Network]\nAddress={ADDRESS}/24\n"
-    ),
+    **{
+        f"etc/systemd/network/lab-{vm.name}.network": (
+            f"[Match]\nMACAddress={vm.mac}\n[Network]\nAddress={vm.address}/24\n"
+        )
+        for vm in VMS.values()
+    },
     "etc/systemd/system/lab-first-boot.service": (
         "[Unit]\nConditionPathExists=!/var/lib/lab-booted\nBefore=ssh.service\n"
         "[Service]\nType=oneshot\nExecStart=/usr/local/sbin/lab-first-boot\n"
         "[Install]\nWantedBy=multi-user.target\n"
     ),
+    "usr/local/sbin/lab-first-boot": (_HERE / "guest/first-boot.sh").read_text(),
+}
+_DRIVER = {
+    f"{_MODULE}/lab_module.c": (_HERE / "guest/lab_module.c").read_text(),
     "etc/modules-load.d/lab.conf": "lab_module\n",
     f"{_MODULE}/dkms.conf": (
         "PACKAGE_NAME=lab-module\nPACKAGE_VERSION=1.0\nBUILT_MODULE_NAME[0]=lab_module\n"
@@ -63,10 +84,6 @@ _FILES = {
         "obj-m := lab_module.o\n"
         "ccflags-y := $(if $(wildcard /etc/lab-module-refuses-$(KERNELRELEASE)),-DREFUSED)\n"
     ),
-}
-_GUEST = {
-    "lab_module.c": f"{_MODULE}/lab_module.c",
-    "first-boot.sh": "usr/local/sbin/lab-first-boot",
 }
 
 
@@ -79,15 +96,17 @@ def kernels() -> list[str]:
     return sorted(found, key=lambda name: int(name.split("-")[1]))[-2:]
 
 
-def build_disk(say: Callable[[str], None]) -> Path:
-    repository, kernel = archive.repository(SUITE, _OFFERED), kernels()[0]
-    files = {**_FILES, **{to: (_HERE / "guest" / name).read_text() for name, to in _GUEST.items()}}
+def build_disk(say: Callable[[str], None], pair: bool) -> Path:
+    """The cloud kernel is quick to install, but lacks Soft-RoCE; a pair boots the full one."""
+    repository = archive.repository(SUITE, _OFFERED_TO_PAIR if pair else _OFFERED)
+    kernel = kernels()[1].replace("-cloud", "") if pair else kernels()[0]
+    files = _FILES if pair else {**_FILES, **_DRIVER}
 
     def build(path: Path) -> None:
         say("Building the virtual machine's disk. This takes a few minutes, once.")
         for name, text in files.items():
             write(path / "files" / name, text, 0o755 if text.startswith("#!") else 0o644)
-        _bootstrap(path, kernel)
+        _bootstrap(path, kernel, driver=not pair)
         _finish(path / "root", kernel, repository)
         _make_disk(path / "root", path / "disk.img")
         remove_tree(path / "root")
@@ -96,9 +115,9 @@ def build_disk(say: Callable[[str], None]) -> Path:
     return cached("vm", inputs, build) / "disk.img"
 
 
-def _bootstrap(path: Path, kernel: str) -> None:
+def _bootstrap(path: Path, kernel: str, driver: bool) -> None:
     inside = (
-        f"dkms install lab-module/1.0 -k {kernel}",
+        *([f"dkms install lab-module/1.0 -k {kernel}"] if driver else []),
         f"update-initramfs -u -k {kernel}",
         "systemctl enable systemd-networkd lab-first-boot",
         f"systemctl mask {' '.join(_MASKED)}",
@@ -107,7 +126,11 @@ def _bootstrap(path: Path, kernel: str) -> None:
     debian.mmdebstrap(
         SUITE,
         path / "root",
-        (*_INSTALLED, f"linux-image-{kernel}", f"linux-headers-{kernel}"),
+        (
+            *_INSTALLED,
+            f"linux-image-{kernel}",
+            *(["dkms", f"linux-headers-{kernel}"] if driver else []),
+        ),
         f'cp -a {shlex.quote(str(path / "files"))}/. "$1"',
         *(f'chroot "$1" {command}' for command in inside),
     )
