@@ -15,7 +15,7 @@ from .cache import cached
 from .errors import LabError, call
 from .files import make_directory, write
 
-SUITES = ("bookworm", "trixie")
+SUITES = ("bookworm", "trixie", "testing")
 INSTALLED = (
     *("iproute2", "libfaketime", "openssh-server", "pci.ids", "procps", "python3", "sudo", "tini"),
     # Satisfies what would otherwise pull in systemd.

@@ -17,7 +17,7 @@ _SLURM_SETTINGS = {
 }
 # slurmd gives up if it has to detect cgroups and finds none. Slurm 22.05 cannot disable the
 # plugin, but never uses it under the settings above.
-_CGROUP_PLUGIN = {"bookworm": "cgroup/v1", "trixie": "disabled"}
+_CGROUP_PLUGIN = {"bookworm": "cgroup/v1", "trixie": "disabled", "testing": "disabled"}
 
 
 def write_inventory(
