@@ -26,6 +26,10 @@ def head_daemon() -> str | None:
     return next((name for name in _HEADS if name in running), None)
 
 
+def runs_job() -> bool:
+    return any(re.match(r"slurmstepd: \[\d", name) for name in _command_lines())
+
+
 def work(held: bool = False) -> str | None:
     """Say what keeps this host in service. With `held`, a rollout has closed it to new jobs."""
     running = _command_lines()
@@ -35,7 +39,7 @@ def work(held: bool = False) -> str | None:
         return "it runs a virtual machine"
     if held:
         return None
-    if any(re.match(r"slurmstepd: \[\d", name) for name in running):
+    if runs_job():
         return "it runs a job"
     if "slurmd" in running and not _is_drained():
         return "it is in service"
