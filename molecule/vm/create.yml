@@ -1,5 +1,5 @@
 ---
-- name: Start the lab with the virtual machine
+- name: Start the lab with two virtual machines
   hosts: localhost
   gather_facts: false
   vars:
@@ -7,14 +7,8 @@
   tasks:
     - name: Start fresh nodes
       ansible.builtin.command:
-        argv: ["{{ ansible_playbook_python }}", -m, tests.lab.vm]
+        argv: ["{{ ansible_playbook_python }}", -m, tests.lab.vm, --pair]
         chdir: "{{ playbook_dir }}/../.."
       environment:
         MOTLEY_LAB: molecule-vm
       changed_when: true
-
-    - name: Ask for one of the two identical cards, and for an argument
-      ansible.builtin.copy:
-        dest: /var/lib/motley-lab/molecule-vm/inventory/host_vars/vm1/
-        src: wishes.yml
-        mode: "0644"

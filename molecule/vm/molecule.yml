@@ -7,7 +7,8 @@ ansible:
         - --inventory=/var/lib/motley-lab/molecule-vm/inventory
   playbooks:
     destroy: ../shared/destroy.yml
+    side_effect: side_effect.yml
 scenario:
-  test_sequence: [create, verify fresh, converge, verify, destroy]
+  test_sequence: [create, verify, side_effect, verify fresh, converge, verify kernel, destroy]
 verifier:
   name: testinfra
