@@ -3,6 +3,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import logging
 import os
 import select
@@ -24,6 +25,18 @@ _READY_TIMEOUT_S = 15
 
 def _type(conf: Any) -> str:
     return str(conf.get("Service", "Type", "simple"))
+
+
+def _make_runtime_directories(service: str) -> None:
+    """There is no systemd-tmpfiles, on which MariaDB relies for its socket's directory."""
+    with (
+        contextlib.suppress(FileNotFoundError),
+        open(f"/usr/lib/tmpfiles.d/{service}.conf") as file,
+    ):
+        for words in map(str.split, file):
+            if len(words) > 4 and words[0] == "d" and "-" not in words[2:5]:
+                path, mode, user, group = words[1:5]
+                subprocess.run(["install", "-d", "-m", mode, "-o", user, "-g", group, path])
 
 
 class Systemctl(systemctl3.Systemctl):
@@ -59,7 +72,17 @@ class Systemctl(systemctl3.Systemctl):
     def do_start_service_from(self, conf: Any) -> bool:
         if _type(conf) == "notify" and self.is_active_from(conf):
             return True
+        _make_runtime_directories(conf.name().removesuffix(".service"))
         return bool(super().do_start_service_from(conf))
+
+    def execve_from(self, conf: Any, cmd: list[str], env: dict[str, str]) -> None:
+        # A command that begins with + or ! runs as root, whatever User= says.
+        for key in ("ExecStartPre", "ExecStart", "ExecStartPost"):
+            for line in conf.getlist("Service", key, []):
+                mode, words = self.unitfiles.expand_cmd(line, env, conf)
+                if mode.nouser and words == cmd:
+                    systemctl3.shutil_setuid = lambda *_: {}
+        super().execve_from(conf, cmd, env)
 
     def wait_notify_socket(
         self, notify: Any, timeout: float, pid: int, pid_file: str | None = None
