@@ -34,6 +34,7 @@ _INSTALL = (
 # in DNS, and apt with it. The policy holds only under this variable, so a leftover does no harm.
 POLICY = Path("/usr/sbin/policy-rc.d")
 _NEED_CONFIGURATION = ("slurmctld", "slurmd")
+_ALSO_UNSTARTED: list[str] = []
 _POLICY_SCRIPT = """\
 #!/bin/sh
 # Written by Motley for one install: start none of the services in MOTLEY_UNSTARTED.
@@ -141,9 +142,20 @@ def removals(change: Change, pins: str) -> list[str]:
 
 
 @contextmanager
+def unstarted(service: str) -> Iterator[None]:
+    """Keep an install from starting one more service, which the caller will configure first."""
+    _ALSO_UNSTARTED.append(service)
+    try:
+        yield
+    finally:
+        _ALSO_UNSTARTED.remove(service)
+
+
+@contextmanager
 def _unconfigured_daemons_kept_down() -> Iterator[dict[str, str]]:
     """Yield the environment for dpkg. A policy of the site's own stays in force."""
     down = [name for name in _NEED_CONFIGURATION if not services.is_active(name)]
+    down += _ALSO_UNSTARTED
     ours = not os.path.lexists(POLICY) or storage.read(POLICY) == _POLICY_SCRIPT
     if ours:
         storage.write(POLICY, _POLICY_SCRIPT, 0o755)
