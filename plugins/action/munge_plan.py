@@ -21,7 +21,7 @@ class ActionModule(ClusterAction):
         judge = controllers[0]
         if judge not in surveys:
             raise InputError(f"{judge}: the first controller could not be reached. Bring it back.")
-        munge_plan.check_clocks(surveys, judge)
+        munge_plan.check_clocks(surveys, judge, bool(self.variable("__munge_after_timesync")))
         plan = munge_plan.choose_key(
             surveys,
             controllers,

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from ..module_utils.errors import InputError
 from ..module_utils.munge import fingerprint
+from ..module_utils.timesync.plan import will_agree
 from .hostlist import compress
 
 CLOCK_TOLERANCE = 300  # A credential's default lifetime, in seconds.
@@ -35,19 +36,30 @@ def checked_key(key: bytes, what: str) -> bytes:
     return key
 
 
-def check_clocks(surveys: Surveys, reference: str) -> None:
-    """Each survey bounds its host's offset from the Ansible controller: `clock` is [low, high]."""
-    low, high = surveys[reference]["clock"]
+def skew(survey: Mapping[str, Any], reference: Mapping[str, Any]) -> float:
+    """Return how far a clock is ahead of another, or 0 unless that is surely too far for munge.
+
+    Each survey bounds its host's offset from the Ansible controller: `clock` is [low, high].
+    """
+    least = survey["clock"][0] - reference["clock"][1]
+    most = survey["clock"][1] - reference["clock"][0]
+    return (least + most) / 2 if least > CLOCK_TOLERANCE or most < -CLOCK_TOLERANCE else 0
+
+
+def check_clocks(surveys: Surveys, reference: str, timesync: bool = False) -> None:
+    """With `timesync`, that role runs before munge, and what it will correct may pass."""
     wrong = []
     for host, survey in surveys.items():
-        least, most = survey["clock"][0] - high, survey["clock"][1] - low
-        if least > CLOCK_TOLERANCE or most < -CLOCK_TOLERANCE:
-            way = "ahead of" if least > 0 else "behind"
-            wrong.append(f"{host}: the clock is {abs(least + most) / 2:.0f} s {way} {reference}'s.")
+        ahead = skew(survey, surveys[reference])
+        if ahead and not (timesync and will_agree(survey, surveys[reference])):
+            way = "ahead of" if ahead > 0 else "behind"
+            wrong.append(f"{host}: the clock is {abs(ahead):.0f} s {way} {reference}'s.")
     if wrong:
         raise InputError(
-            f"{' '.join(wrong)} munge refuses credentials beyond {CLOCK_TOLERANCE} s. "
-            "Synchronise the clocks (chrony), then run again."
+            f"{' '.join(wrong)} munge refuses credentials beyond {CLOCK_TOLERANCE} s. Synchronise "
+            "the clocks, or have the role timesync do it: name timesync_servers for all hosts and "
+            f"include {reference} in the run. Under running jobs it needs "
+            "timesync_step_under_jobs, and it cannot set a container's clock."
         )
 
 

@@ -1,0 +1,1 @@
+"""The role timesync: chrony, fed by NTP or PTP."""
