@@ -4,10 +4,18 @@ from __future__ import annotations
 
 from typing import Any
 
+from ..action_utils import fabric
 from ..action_utils.cluster import ClusterAction
 from ..module_utils.ledger import refuse_if_locked
 from ..module_utils.values import parse_flag
-from ..plugin_utils import reports, slurm_checks, slurm_config
+from ..plugin_utils import (
+    reports,
+    slurm_checks,
+    slurm_config,
+    slurm_files,
+    slurm_membership,
+    slurm_scripts,
+)
 
 
 class ActionModule(ClusterAction):
@@ -15,26 +23,43 @@ class ActionModule(ClusterAction):
         cluster = self.cluster(accepting=True)
         refuse_if_locked(cluster.lock)
         slurm_checks.require_controller(cluster)
-        config = slurm_config.render(cluster, self.settings(slurm_config.SETTINGS))
+        options = self.settings(slurm_config.SETTINGS)
+        options["fabric"] = fabric.scan(self, options)
+        config = slurm_config.render(cluster, options)
         in_run = [host for host in self.batch if host in cluster.surveys]
+        overwrite, risk_jobs = (
+            parse_flag(self.setting(name) or False, name)
+            for name in ("slurm_overwrite_config", "slurm_risk_jobs")
+        )
         if not args.get("render"):
-            overwrite, risk_jobs = (
-                parse_flag(self.setting(name) or False, name)
-                for name in ("slurm_overwrite_config", "slurm_risk_jobs")
-            )
             warnings = slurm_checks.check(
-                cluster, config, set(in_run), overwrite=overwrite, risk_jobs=risk_jobs
+                cluster,
+                config,
+                set(in_run),
+                overwrite=overwrite,
+                risk_jobs=risk_jobs,
+                forget=self.setting("slurm_forget"),
             )
             self.warn(warnings + reports.hardware_changes(cluster))
             return {}
         compute = set(cluster.compute)
         names = {host: cluster.node_name(host) for host in in_run if host in compute}
         faulty = [host for host in names if host in cluster.faults]
+        found = [cluster.surveys[host]["slurm"] for host in in_run]
+        primary = cluster.surveys[cluster.layout.controllers[0]]["slurm"]
+        running = "slurmctld" in primary["running"]
+        staying = slurm_membership.coming(primary["cluster"], config.files["slurm.conf"]).gres
+        leaving = slurm_membership.running(primary["cluster"]).gres.keys() - staying.keys()
         return {
             "files": config.files,
-            "directories": slurm_config.directories(config),
-            "running": "slurmctld"
-            in cluster.surveys[cluster.layout.controllers[0]]["slurm"]["running"],
+            "entries": slurm_files.entries(config, self.variable("slurm_config_dir"), found),
+            "scripts": slurm_scripts.entries(
+                options, [p for each in found for p in each["scripts"]]
+            ),
+            "directories": slurm_files.directories(config),
+            "conf_server": slurm_config.conf_server(cluster, config, options),
+            "running": running,
+            "leaving": dict.fromkeys(leaving if running and not risk_jobs else (), "it is leaving"),
             "uid": slurm_config.account(cluster, config),
             "faulty": faulty,
             "drain": {names[host]: "; ".join(cluster.faults[host]) for host in faulty},

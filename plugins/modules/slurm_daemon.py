@@ -31,7 +31,7 @@ options:
     type: str
   pending:
     description:
-      - In check mode, the files that would have been written.
+      - The files, where check mode or a configless node has not written them.
     type: dict
     default: {}
   backups:
@@ -39,6 +39,15 @@ options:
       - What M(motley.cluster.file_sync) returned under that name, to go back to on a failure.
     type: dict
     default: {}
+  conf_server:
+    description:
+      - The controllers that a configless slurmd asks. Empty ends that, and unset leaves it.
+    type: str
+  standby:
+    description:
+      - Whether this slurmctld is a backup.
+    type: bool
+    default: false
   restart:
     description:
       - Restart in any case.
@@ -74,6 +83,8 @@ SPEC = {
     "node": {"type": "str"},
     "pending": {"type": "dict", "default": {}, "no_log": True},
     "backups": {"type": "dict", "default": {}},
+    "conf_server": {"type": "str"},
+    "standby": {"type": "bool", "default": False},
     "restart": {"type": "bool", "default": False},
     "timeout": {"type": "int", "default": 120},
     "fence": FENCE,
@@ -91,6 +102,8 @@ def work(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
             restart=params["restart"],
             timeout=params["timeout"],
             check_mode=check_mode,
+            conf_server=params["conf_server"],
+            standby=params["standby"],
         )
 
 

@@ -8,10 +8,12 @@ from typing import Any
 from ..module_utils.errors import InputError
 from ..module_utils.slurm import conf
 from ..module_utils.slurm.survey import digest
+from ..module_utils.values import parse_mapping, parse_names
+from . import slurm_membership
 from .cluster import Cluster
 from .hostlist import compress, expand
 from .slurm_config import Config
-from .slurm_settings import show
+from .slurm_settings import flags, show
 
 # Jobs do not survive a change of these. The values are Slurm's defaults.
 _NEED_AN_EMPTY_CLUSTER = {
@@ -34,45 +36,51 @@ def require_controller(cluster: Cluster) -> None:
 
 
 def check(
-    cluster: Cluster, config: Config, in_run: Collection[str], *, overwrite: bool, risk_jobs: bool
+    cluster: Cluster,
+    config: Config,
+    in_run: Collection[str],
+    *,
+    overwrite: bool,
+    risk_jobs: bool,
+    forget: object = None,
 ) -> list[str]:
     """Raise on what must not happen, and return warnings."""
     primary = cluster.layout.controllers[0]
     now = cluster.surveys[primary]["slurm"]
-    _check_hosts(cluster, in_run, overwrite)
+    _check_hosts(cluster, config, in_run, overwrite)
     _check_state(primary, now["cluster"], config)
     _check_nodes_kept(cluster, now["cluster"])
+    slurm_membership.refuse_strangers(primary, now["cluster"], config.files["slurm.conf"], forget)
     if not risk_jobs:
         _check_jobs(primary, now["cluster"], config)
-    warnings = []
+    warnings = [*config.warnings, *_shared_domains(cluster)]
     unknown = [host for host in cluster.layout.hosts if host not in cluster.records]
     if unknown:
         warnings.append(f"{compress(unknown)}: never reached, so not in slurm.conf yet.")
-    if len(cluster.layout.controllers) > 1:
-        warnings.append(
-            f"Failover keeps jobs only if {config.settings['statesavelocation']} is shared "
-            "between the controllers, which Motley does not arrange."
-        )
-    if now["files"].get("slurm.conf", {}).get("digest") != digest(config.files["slurm.conf"]):
+    served = "enable_configless" in flags(config.settings, "SlurmctldParameters")
+    names = config.files if served else ["slurm.conf"]
+    if any(now["files"].get(k, {}).get("digest") != digest(config.files[k]) for k in names):
         if primary not in in_run:
             raise InputError(
                 f"slurm.conf has to change, and the controller {primary} is not in this run. "
                 f"Add it: --limit '{primary},...'."
             )
         left = [host for host in cluster.records if host not in in_run]
-        if left:
+        if left and not served:
             warnings.append(f"{compress(left)}: not in this run; the old slurm.conf stays there.")
     return warnings
 
 
-def _check_hosts(cluster: Cluster, in_run: Collection[str], overwrite: bool) -> None:
+def _check_hosts(
+    cluster: Cluster, config: Config, in_run: Collection[str], overwrite: bool
+) -> None:
     primary = cluster.layout.controllers[0]
     newest = conf.version_of(cluster.surveys[primary]["slurm"]["version"])
     foreign: dict[str, list[str]] = {}
     for host in in_run:
         survey = cluster.surveys[host]
         for name, file in survey["slurm"]["files"].items():
-            if not file["ours"]:
+            if not file["ours"] and name in config.files:
                 foreign.setdefault(name, []).append(host)
         version = conf.version_of(survey["slurm"]["version"])
         if version and newest and version > newest:
@@ -106,12 +114,21 @@ def _check_state(primary: str, now: Mapping[str, Any], config: Config) -> None:
             )
 
 
-def _gres_by_node(lines: list[conf.Line]) -> dict[str, str]:
-    return {name: line.get("gres", "") for line in lines for name in expand(line["nodename"])}
+def _shared_domains(cluster: Cluster) -> list[str]:
+    controllers = cluster.layout.controllers
+    domains = []
+    for host in controllers if len(controllers) > 1 else ():
+        what = f"{host}: motley_domains"
+        given = parse_mapping(cluster.variables[host].get("motley_domains"), what)
+        domains.append({f"{k} {n}" for k, v in given.items() for n in parse_names(v, what) if n})
+    shared = sorted(set.intersection(*domains)) if domains else []
+    if not shared:
+        return []
+    return [f"{compress(controllers)}: one fault of {' or '.join(shared)} takes every controller."]
 
 
 def _check_nodes_kept(cluster: Cluster, now: Mapping[str, Any]) -> None:
-    configured = _gres_by_node(now["nodes"])
+    configured = slurm_membership.running(now).gres
     missing = [
         host
         for host in cluster.layout.compute
@@ -129,16 +146,15 @@ def _check_jobs(primary: str, now: Mapping[str, Any], config: Config) -> None:
     jobs = now["jobs"]
     if (jobs and not jobs["count"]) or not now["nodes"]:
         return
-    lines = conf.parse(config.files["slurm.conf"])
+    after, kept = slurm_membership.coming(now, config.files["slurm.conf"])
     risks = []
     for key, default in _NEED_AN_EMPTY_CLUSTER.items():
         old, new = (keys.get(key.lower(), default) for keys in (now["settings"], config.settings))
         if old != new and (old, new) != ("select/cons_res", "select/cons_tres"):
             risks.append(f"{key} changes from {old} to {new}")
-    kept = {line["partitionname"] for line in conf.named(lines, "partitionname")}
     used = set(jobs["partitions"] if jobs else now["partitions"]) & set(now["partitions"])
     risks += [f"partition {name} goes away" for name in sorted(used - kept)]
-    before, after = _gres_by_node(now["nodes"]), _gres_by_node(conf.named(lines, "nodename"))
+    before = slurm_membership.running(now).gres
     busy = {name for text in jobs["nodes"] for name in expand(text)} if jobs else set(before)
     busy &= set(before)
     gone = busy - set(after)
@@ -151,5 +167,6 @@ def _check_jobs(primary: str, now: Mapping[str, Any], config: Config) -> None:
         )
         raise InputError(
             f"{primary}: {state}, and this change would end some: {'; '.join(risks)}. "
-            "Wait until they are done, or accept the loss with -e slurm_risk_jobs=true."
+            "Wait until they are done (drain a node that is to go), or accept the loss with "
+            "-e slurm_risk_jobs=true."
         )

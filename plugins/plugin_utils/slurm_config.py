@@ -9,30 +9,40 @@ from typing import Any, NamedTuple
 
 from ..module_utils.errors import InputError
 from ..module_utils.slurm import conf
-from ..module_utils.values import parse_mapping, parse_names, parse_text, suggest
-from . import slurm_nodes, slurm_settings
+from ..module_utils.values import parse_flag, parse_mapping, parse_names, parse_text
+from . import (
+    slurm_backfill,
+    slurm_nodes,
+    slurm_partitions,
+    slurm_scripts,
+    slurm_settings,
+    slurm_topology,
+)
 from .classes import hardware_classes
 from .cluster import Cluster
 from .hostlist import compress, expand
-from .slurm_settings import Version, overlay, pairs
+from .slurm_settings import Version, add_flags, flags, overlay, pairs
 
 SETTINGS = (
     "motley_workloads",
     "slurm_settings",
     "slurm_cgroup_settings",
-    "slurm_partition_settings",
-    "slurm_default_partition",
     "slurm_extra_lines",
+    *("slurm_configless", "slurm_pam_adopt", "slurm_pmix"),
+    *slurm_partitions.SETTINGS,
+    *slurm_scripts.SETTINGS,
+    *slurm_topology.SETTINGS,
 )
 _HEADER = f"{conf.MARK} from the inventory and the nodes' hardware. Edits here are overwritten."
 _NEWEST: Version = (99, 0)
 _DEBIAN_UID = 64030
-_PARTITION = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.+-]*")
+_EXCEPT = "PropagateResourceLimitsExcept"
 
 
 class Config(NamedTuple):
     files: dict[str, str]
     settings: dict[str, str]  # Keys in lower case.
+    warnings: tuple[str, ...] = ()
 
 
 class _Node(NamedTuple):
@@ -55,6 +65,11 @@ def render(cluster: Cluster, options: Mapping[str, Any]) -> Config:
     kinds = {part.split(":")[0] for node in nodes for part in node.keys.get("Gres", "").split(",")}
     if kinds - {""}:
         base["GresTypes"] = ",".join(sorted(kinds - {""}))
+    base.update(slurm_scripts.keys(options))
+    topology = slurm_topology.render(cluster, options)
+    base.update(topology.keys)
+    if _is_on(options, "slurm_pmix"):
+        base["MpiDefault"] = "pmix"
     settings = overlay(base, options.get("slurm_settings"), "slurm_settings", version)
     for key in ("ClusterName", "SlurmUser", "StateSaveLocation", "SlurmdSpoolDir"):
         if not settings.get(key):
@@ -65,41 +80,56 @@ def render(cluster: Cluster, options: Mapping[str, Any]) -> Config:
         "slurm_cgroup_settings",
         version,
     )
-    pools = set(map(cluster.pool, cluster.layout.compute))
-    own_memory = any(key.lower().startswith("defmemper") for key in settings)
+    if flags(settings, "PropagateResourceLimits") and settings.get(_EXCEPT) == base[_EXCEPT]:
+        del settings[_EXCEPT]  # Slurm would ignore the site's list beside it.
+    if _is_on(options, "slurm_configless"):
+        add_flags(settings, "SlurmctldParameters", "enable_configless")
+    if _is_on(options, "slurm_pam_adopt"):
+        add_flags(settings, "PrologFlags", "Contain")
+    extra = _extra_lines(options.get("slurm_extra_lines"))
+    partitions = _partition_lines(cluster, nodes, options, version, settings, extra)
+    longest = slurm_partitions.longest_limit(conf.parse("\n".join(partitions + extra)))
+    warnings = slurm_backfill.tune(settings, longest)
     files = {
         "slurm.conf": _text(
             _controller_lines(cluster),
             pairs(settings),
             _node_lines(nodes),
-            _partition_lines(nodes, pools, options, version, own_memory),
-            _extra_lines(options.get("slurm_extra_lines")),
+            partitions,
+            extra,
         ),
         "gres.conf": _text(_gres_lines(nodes)),
         "cgroup.conf": _text(pairs(cgroup)),
     }
-    return Config(files, {key.lower(): value for key, value in settings.items()})
-
-
-def directories(config: Config) -> dict[str, list[dict[str, Any]]]:
-    """Return each daemon's directories as entries for the file sync. Existing ones are adopted."""
-    owners = {
-        "slurmctld": config.settings["slurmuser"],
-        "slurmd": config.settings.get("slurmduser"),
-    }
-    return {
-        daemon: [
-            {"dest": path, "state": "directory", "owner": owner or "root", "force": False}
-            for path in slurm_settings.directories(config.settings, daemon)
-        ]
-        for daemon, owner in owners.items()
-    }
+    if topology.lines:
+        files["topology.conf"] = _text(topology.lines)
+    warnings += topology.warnings
+    return Config(files, {key.lower(): value for key, value in settings.items()}, tuple(warnings))
 
 
 def account(cluster: Cluster, config: Config) -> int | None:
     """Return the number that the user slurm must have everywhere; None under another SlurmUser."""
     known = cluster.surveys[cluster.layout.controllers[0]]["slurm"]["uid"]
     return (known or _DEBIAN_UID) if config.settings["slurmuser"] == "slurm" else None
+
+
+def conf_server(cluster: Cluster, config: Config, options: Mapping[str, Any]) -> str:
+    """Return the value of slurmd's --conf-server, or "" for nodes with files of their own."""
+    if not _is_on(options, "slurm_configless"):
+        return ""
+    port = config.settings.get("slurmctldport", "6817").partition("-")[0]
+    servers = []
+    for host in cluster.layout.controllers:
+        if host in cluster.records:
+            address = _address(cluster, host)
+            # Older releases take an IPv6 address's first colon for the port's.
+            name = address if address and ":" not in address else cluster.records[host]["hostname"]
+            servers.append(f"{name}:{port}")
+    return ",".join(servers)
+
+
+def _is_on(options: Mapping[str, Any], name: str) -> bool:
+    return parse_flag(options.get(name) or False, name)
 
 
 def _has_real_file(primary: Mapping[str, Any]) -> bool:
@@ -206,58 +236,29 @@ def _gres_lines(nodes: list[_Node]) -> list[str]:
 
 
 def _partition_lines(
+    cluster: Cluster,
     nodes: list[_Node],
-    pools: set[str | None],
     options: Mapping[str, Any],
     version: Version,
-    own_memory: bool,
+    settings: Mapping[str, str],
+    extra: list[str],
 ) -> list[str]:
-    members: dict[str, list[_Node]] = defaultdict(list)
-    for node in nodes:
-        if node.pool is not None:
-            members[_partition_name(node.pool, f"{node.name}: motley_pool")].append(node)
-    what = "slurm_default_partition"
-    default = _partition_name(parse_text(options.get(what) or "all", what), what)
-    # Unless a pool has that name, it spans every node, so `srun --gres=...` needs no -p.
-    spans_all = default not in pools
-    members[default] += [node for node in nodes if spans_all or node.pool is None]
-    what = "slurm_partition_settings"
-    given = {str(k): v for k, v in parse_mapping(options.get(what), what).items()}
-    for name in given:
-        if name not in members and name not in pools:
-            raise InputError(
-                f"{what} names {name!r}, which is neither a pool nor the default partition "
-                f"({', '.join(sorted(members))}).{suggest(name, members)} Correct or remove it."
-            )
-    lines = []
-    for name in sorted(name for name in members if members[name]):
-        keys = {"Nodes": compress(node.name for node in members[name])}
-        if name == default:
-            keys["Default"] = "YES"
-        own = [key.lower() for key in map(str, parse_mapping(given.get(name), f"{what}.{name}"))]
-        if "default" in own:
-            raise InputError(f"{what}.{name} cannot set Default. Use slurm_default_partition.")
-        if not own_memory and not any(key.startswith("defmemper") for key in own):
-            # Without this, a job that names no memory takes all of a node's.
-            keys["DefMemPerCPU"] = str(min(map(_memory_per_cpu, members[name])))
-        keys = overlay(keys, given.get(name), f"{what}.{name}", version)
-        lines.append(" ".join(pairs({"PartitionName": name, **keys})))
-    return lines
+    sizes = {node.name: _memory_per_cpu(node) for node in nodes}
+    names = {host: cluster.node_name(host) for host in cluster.layout.compute}
+    partitions = slurm_partitions.build(
+        [slurm_partitions.Member(h, n, cluster.pool(h), sizes.get(n)) for h, n in names.items()],
+        options,
+        version,
+        own_memory=any(key.lower().startswith("defmemper") for key in settings),
+        extra=conf.parse("\n".join(extra)),
+    )
+    return [" ".join(pairs({"PartitionName": name, **keys})) for name, keys in partitions.items()]
 
 
 def _memory_per_cpu(node: _Node) -> int:
     numbers = {k.lower(): int(v) for k, v in node.keys.items() if v.isdigit()}
     usable = numbers.get("realmemory", 1) - numbers.get("memspeclimit", 0)
     return max(1, usable // max(1, numbers.get("cpus", 1)))
-
-
-def _partition_name(name: str, what: str) -> str:
-    if not _PARTITION.fullmatch(name) or name.upper() == "DEFAULT":
-        raise InputError(
-            f"{what} is {name!r}, which cannot name a Slurm partition. "
-            "Use letters, digits, '-', '_' and '.', and not the word DEFAULT."
-        )
-    return name
 
 
 def _extra_lines(given: object) -> list[str]:

@@ -8,6 +8,7 @@ from collections.abc import Mapping
 
 from ..module_utils.errors import InputError
 from ..module_utils.values import parse_mapping
+from . import slurm_times
 
 Version = tuple[int, int]
 
@@ -21,10 +22,11 @@ ADOPTED = {
     "SlurmdPidFile": None,
     "SlurmctldPort": None,
     "SlurmdPort": None,
+    "SrunPortRange": None,
 }
 _OWN_LINES = {
     "nodename": "Nodes come from the inventory; add keys with slurm_node_settings.",
-    "partitionname": "Use slurm_partition_settings, or slurm_extra_lines for another partition.",
+    "partitionname": "Use slurm_partitions.",
     "slurmctldhost": "Controllers come from the group slurm_controller.",
     "controlmachine": "Controllers come from the group slurm_controller.",
     "include": "Put 'Include PATH' in slurm_extra_lines.",
@@ -62,6 +64,11 @@ def defaults(version: Version) -> dict[str, str]:
         "ProctrackType": "proctrack/cgroup" if cgroups else "proctrack/linuxproc",
         "TaskPlugin": "task/cgroup,task/affinity" if cgroups else "task/affinity",
         "ReturnToService": "1",
+        "SchedulerParameters": "bf_continue",
+        # Fixed, so that a firewall can let them through.
+        "SrunPortRange": "60001-63000",
+        # A login's limit would otherwise replace slurmd's, and RDMA needs to lock memory.
+        "PropagateResourceLimitsExcept": "MEMLOCK",
     }
 
 
@@ -83,7 +90,22 @@ def directories(settings: Mapping[str, str], daemon: str) -> list[str]:
 def cgroup_defaults(settings: Mapping[str, str]) -> dict[str, str]:
     if "cgroup" not in settings.get("TaskPlugin", ""):
         return {}
-    return dict.fromkeys(("ConstrainCores", "ConstrainRAMSpace", "ConstrainDevices"), "yes")
+    # Without the limit on swap, a job that outgrows its memory would swap instead of ending.
+    return {f"Constrain{what}": "yes" for what in ("Cores", "RAMSpace", "SwapSpace", "Devices")}
+
+
+def flags(settings: Mapping[str, str], key: str) -> dict[str, str]:
+    """Read a key such as SchedulerParameters. Names are in lower case; a bare flag has ""."""
+    text = next((value for name, value in settings.items() if name.lower() == key.lower()), "")
+    parts = (flag.strip().partition("=") for flag in text.split(",") if flag.strip())
+    return {name.lower(): value for name, _, value in parts}
+
+
+def add_flags(settings: dict[str, str], key: str, *wanted: str) -> None:
+    """Add to such a key the flags that the site has not set itself."""
+    key = next((name for name in settings if name.lower() == key.lower()), key)
+    new = [flag for flag in wanted if flag.partition("=")[0].lower() not in flags(settings, key)]
+    settings[key] = ",".join(filter(None, [settings.get(key), *new]))
 
 
 def overlay(base: Mapping[str, str], given: object, what: str, version: Version) -> dict[str, str]:
@@ -139,7 +161,7 @@ def _value(key: str, value: object, what: str) -> str:
             f"{what} is {shown}. Slurm's files cannot hold a line break, a double quote or a "
             "backslash in a value; remove it."
         )
-    return text
+    return slurm_times.for_slurm(text, what) if key in ("maxtime", "defaulttime") else text
 
 
 def pairs(settings: Mapping[str, str]) -> list[str]:

@@ -194,6 +194,20 @@ def test_an_added_node_runs_jobs(site):
     assert site.on("ctl", "srun -w cpu2 hostname") == "cpu2"
 
 
+def test_a_partition_that_motley_does_not_know_stops_the_run(site):
+    site.on("ctl", "scontrol create PartitionName=byhand Nodes=cpu1")
+    before = snapshot(site.lab)
+    assert "partition(s) byhand, which Motley does not know" in site.run({"KillWait": 33}).errors
+    assert snapshot(site.lab) == before
+    site.on("ctl", "scontrol delete PartitionName=byhand")
+
+
+def test_an_empty_node_is_removed(site):
+    del site.compute["cpu2"]
+    assert site.run().rc == 0
+    assert site.nodes() == {"cpu1", "a100-1"}
+
+
 def test_a_first_host_that_is_down_stays_in_slurm_conf(site):
     with site.without("cpu1"):
         run = site.run({"MinJobAge": 602})

@@ -10,7 +10,8 @@ from pathlib import Path
 from .. import storage
 
 MARK = "# Written by Motley"
-FILES = ("slurm.conf", "gres.conf", "cgroup.conf")
+FILES = ("slurm.conf", "gres.conf", "cgroup.conf", "topology.conf")
+SCRIPTS = "/etc/slurm/motley"
 # Slurm's passwords are all in keys that end so.
 SECRETS = r"(?i)(?<=pass=).*"
 _PAIR = re.compile(r'([\w.]+)\s*=\s*("[^"]*"|\S*)')
@@ -38,6 +39,7 @@ _RESTART_BEFORE_23_11 = frozenset(
         "grestypes",
         "maxjobcount",
         "maxnodecount",
+        "mpidefault",
         "nodename",
         "selecttypeparameters",
         "slurmctldhost",
@@ -68,12 +70,21 @@ def read(path: Path, depth: int = 0) -> list[Line]:
     """Parse a file together with those that it includes."""
     lines = []
     for line in parse(storage.read(path) or ""):
-        if "include" not in line:
-            lines.append(line)
-        elif depth < 10:
-            for name in sorted(glob.glob(str(path.parent / line["include"].replace("%c", "*")))):
-                lines += read(Path(name), depth + 1)
+        lines += included(path.parent, line["include"], depth) if "include" in line else [line]
     return lines
+
+
+def included(directory: Path, pattern: str, depth: int = 0) -> list[Line]:
+    names = sorted(glob.glob(str(directory / pattern.replace("%c", "*")))) if depth < 10 else []
+    return [line for name in names for line in read(Path(name), depth + 1)]
+
+
+def on_disk(directory: Path) -> dict[str, str]:
+    """Return the files that Motley looks after. A topology.conf may be the site's own."""
+    texts = {name: text for name in FILES if (text := storage.read(directory / name)) is not None}
+    if not texts.get("topology.conf", MARK).startswith(MARK):
+        del texts["topology.conf"]
+    return texts
 
 
 def settings(lines: list[Line]) -> Line:

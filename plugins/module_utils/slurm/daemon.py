@@ -15,7 +15,9 @@ from typing import Any
 from .. import services, storage
 from ..command import attempt, run, wait_until
 from ..errors import MotleyError
-from . import conf
+from . import conf, configless
+
+_SOURCE = "conf-server"
 
 
 def version(daemon: str) -> str | None:
@@ -33,25 +35,35 @@ def ensure(
     restart: bool,
     timeout: int,
     check_mode: bool,
+    conf_server: str | None = None,
+    standby: bool = False,
 ) -> dict[str, Any]:
     """Start, reconfigure or restart a daemon as needed, and wait until it works.
 
-    `pending` holds the files that check mode did not write. `backups` says, by path, where the
-    files went that Motley has just replaced for the first time.
+    `pending` holds the files, where check mode or a configless node has not written them.
+    `backups` says, by path, where the files went that Motley has just replaced for the first time.
+    `conf_server` names the controllers for a configless slurmd; "" ends that, and None leaves it.
     """
-    files = {name: pending.get(name, storage.read(directory / name)) for name in conf.FILES}
-    loaded = storage.load_state(daemon)
-    enabled = services.enable(daemon, check_mode)
+    local = conf.on_disk(directory)
+    files = pending or local
+    note = storage.load_state(daemon)
+    loaded = {name: note[name] for name in conf.FILES if note.get(name) is not None}
+    source = note.get(_SOURCE, "") if conf_server is None else conf_server
+    result = {"changed": services.enable(daemon, check_mode), "action": None, "diff": []}
+    if conf_server is not None:
+        pointed = configless.point_at(conf_server, check_mode)
+        result.update(changed=result["changed"] or pointed["changed"], diff=pointed["diff"])
+    # A node that missed the controller's push fetches its files only when it starts.
+    restart = restart or source != note.get(_SOURCE, "") or bool(source and local != files)
     if not services.is_active(daemon):
         action = "started"
     elif loaded == files and not restart:
-        return {"changed": enabled, "action": None}
-    elif (
-        restart or not loaded or conf.needs_restart(loaded, files, conf.version_of(version(daemon)))
-    ):
+        return {**result, "warnings": _unshared(directory) if standby else []}
+    elif restart or standby or not loaded:
         action = "restarted"
     else:
-        action = "reconfigured"
+        needed = conf.needs_restart(loaded, files, conf.version_of(version(daemon)))
+        action = "restarted" if needed else "reconfigured"
     if not check_mode:
         log = conf.settings(conf.read(directory / "slurm.conf")).get(f"{daemon}logfile", "")
         try:
@@ -59,11 +71,29 @@ def ensure(
         except MotleyError as error:
             message = f"{error} {_last_errors(log)}"
             previous = loaded or (_replaced(backups) if action != "started" else {})
-            if previous and previous != files:
+            if source and note.get(_SOURCE):
+                message += " Its files come from the controller; correct the change and rerun."
+            elif previous and (source or previous != files):
+                if source:
+                    configless.point_at(None, False)
                 message += _go_back(daemon, directory, previous, node, timeout)
             raise MotleyError(message) from error
-        storage.save_state(daemon, files)
-    return {"changed": True, "action": action}
+        if source:
+            configless.link(directory, files, node)
+        storage.save_state(daemon, {**files, _SOURCE: source})
+    warnings = _unshared(directory) if standby and not check_mode else []
+    return {**result, "changed": True, "action": action, "warnings": warnings}
+
+
+def _unshared(directory: Path) -> list[str]:
+    """A backup takes over only if it can read the file that the primary keeps rewriting."""
+    state = conf.settings(conf.read(directory / "slurm.conf")).get("statesavelocation", "")
+    if wait_until(Path(state, "heartbeat").exists, 3):
+        return []
+    return [
+        f"{socket.gethostname()}: {state} there is not the first controller's, so this backup "
+        "cannot take over. Mount one shared file system there on both."
+    ]
 
 
 def _activate(daemon: str, action: str, node: str | None, timeout: int) -> None:
@@ -115,19 +145,18 @@ def _last_errors(log: str) -> str:
     return re.sub(conf.SECRETS, "********", f"From {log}: {' | '.join(errors) or 'no errors'}.")
 
 
-def _replaced(backups: dict[str, str]) -> dict[str, str | None]:
-    kept = {Path(dest).name: storage.read(Path(copy)) for dest, copy in backups.items()}
-    return {name: kept.get(name) for name in conf.FILES} if "slurm.conf" in kept else {}
+def _replaced(backups: dict[str, str]) -> dict[str, str]:
+    kept = {Path(dest).name: storage.read(Path(copy)) or "" for dest, copy in backups.items()}
+    return {name: kept[name] for name in conf.FILES if name in kept} if "slurm.conf" in kept else {}
 
 
 def _go_back(
-    daemon: str, directory: Path, files: dict[str, str | None], node: str | None, timeout: int
+    daemon: str, directory: Path, files: dict[str, str], node: str | None, timeout: int
 ) -> str:
+    for name in conf.on_disk(directory).keys() - files.keys():
+        (directory / name).unlink()
     for name, text in files.items():
-        if text is None:
-            (directory / name).unlink(missing_ok=True)
-        else:
-            storage.write((directory / name).resolve(), text)
+        storage.write((directory / name).resolve(), text)
     try:
         _activate(daemon, "restarted", node, timeout)
     except MotleyError as error:

@@ -10,8 +10,9 @@ from typing import Any
 
 from .. import distribution, services, storage
 from ..command import attempt, which
+from ..errors import MotleyError
 from ..packages import apt, dnf, manager
-from . import conf, daemon
+from . import conf, configless, daemon
 
 _STATE_DIRS = ("/var/lib/slurm/slurmctld", "/var/spool/slurmctld", "/var/spool/slurm/ctld")
 _DAEMONS = ("slurmctld", "slurmd")
@@ -42,6 +43,8 @@ def survey(directory: Path, controller: bool) -> dict[str, Any]:
         "running": running,
         "manager": ("dnf" if manager.is_dnf() else "apt") if manager.is_here() else None,
         "uid": _uid(),
+        "configless": configless.is_linked(directory / "slurm.conf"),
+        "scripts": sorted(map(str, Path(conf.SCRIPTS).glob("*.d/*"))),
         "files": {
             name: {"ours": text.startswith(conf.MARK), "digest": digest(text)}
             for name, text in texts.items()
@@ -50,7 +53,11 @@ def survey(directory: Path, controller: bool) -> dict[str, Any]:
     }
     if controller:
         lines = conf.read(directory / "slurm.conf") if "slurm.conf" in texts else []
-        found["cluster"] = _cluster(lines, running)
+        found["cluster"] = {
+            **_cluster(lines, running),
+            **_origins(directory, texts.get("slurm.conf")),
+            "topology": texts.get("topology.conf"),
+        }
     return found
 
 
@@ -75,17 +82,39 @@ def _cluster(lines: list[conf.Line], running: list[str]) -> dict[str, Any]:
     settings = conf.without_secrets(conf.settings(lines))
     # Without a slurm.conf, the state that a controller left still says whose it is.
     places = [settings.get("statesavelocation", "/var/spool")] if lines else _STATE_DIRS
+    if lines and attempt(["stat", "--file-system", places[0]], timeout=30).code == 124:
+        raise MotleyError(f"StateSaveLocation {places[0]} does not answer. Bring its server back.")
     state = _state(places)
     if state:
         settings["statesavelocation"] = state
         name = (storage.read(Path(state, "clustername")) or "").strip().split("|")[0]
         settings.setdefault("clustername", name)
+    partitions = {line["partitionname"] for line in conf.named(lines, "partitionname")}
+    if "slurmctld" in running:
+        # One that was made with scontrol is in no file, and would go at the next reconfigure.
+        partitions.update(attempt(["sinfo", "--all", "--noheader", "--format=%R"]).out.split())
     return {
         "settings": settings,
         "has_state": state is not None,
         "nodes": conf.named(lines, "nodename"),
-        "partitions": [line["partitionname"] for line in conf.named(lines, "partitionname")],
+        "partitions": sorted(partitions),
         "jobs": _jobs() if "slurmctld" in running else None if state else _summary([]),
+    }
+
+
+def _origins(directory: Path, text: str | None) -> dict[str, Any]:
+    """Say which nodes and partitions Motley configured, and which come from included files."""
+
+    def members(lines: list[conf.Line]) -> list[conf.Line]:
+        kept = ("nodename", "gres", "partitionname")
+        return [names for line in lines if (names := {k: line[k] for k in kept if k in line})]
+
+    # The file may have been edited since.
+    written = storage.load_state("slurmctld").get("slurm.conf") or text or ""
+    patterns = [line["include"] for line in conf.parse(text or "") if "include" in line]
+    return {
+        "written": members(conf.parse(written)) if written.startswith(conf.MARK) else [],
+        "included": {each: members(conf.included(directory, each)) for each in patterns},
     }
 
 

@@ -1,9 +1,19 @@
 ---
 slurm_settings: {}
 slurm_cgroup_settings: {}
+slurm_partitions: {}
 slurm_partition_settings: {}
 slurm_default_partition:
 slurm_extra_lines: []
+slurm_prologs: {}
+slurm_epilogs: {}
+slurm_configless: false
+slurm_pmix: false
+slurm_pam_adopt: false
+slurm_pam_exempt_users: []
+slurm_pam_exempt_groups: [hpc-admin, sudo, wheel]
+slurm_logrotate: true
+slurm_forget:
 slurm_overwrite_config: false
 slurm_risk_jobs: false
 slurm_config_dir: /etc/slurm

@@ -15,8 +15,14 @@ argument_specs:
         description: The same for C(cgroup.conf).
         type: dict
         default: {}
+      slurm_partitions:
+        description:
+          - Partitions by name. Each has C(pools) or C(nodes), unless it is a pool's own, may have
+            C(default), and takes any of Slurm's keys for a partition, such as C(MaxTime).
+        type: dict
+        default: {}
       slurm_partition_settings:
-        description: Keys for each partition's line, by pool or default partition.
+        description: More keys for the line of a partition that exists, by its name.
         type: dict
         default: {}
       slurm_default_partition:
@@ -29,6 +35,64 @@ argument_specs:
         type: list
         elements: str
         default: []
+      slurm_prologs:
+        description:
+          - Scripts' texts by name, run as root in the order of their names before each job. The
+            first to fail drains the node.
+        type: dict
+        default: {}
+      slurm_epilogs:
+        description: The same after each job. All of them run, even if one fails.
+        type: dict
+        default: {}
+      slurm_configless:
+        description: Have compute nodes fetch their configuration from the controllers.
+        type: bool
+        default: false
+      slurm_pmix:
+        description: Install PMIx, and make it the default for C(srun).
+        type: bool
+        default: false
+      slurm_pam_adopt:
+        description: Let users SSH to a compute node only into a job of theirs.
+        type: bool
+        default: false
+      slurm_pam_exempt_users:
+        description: Who may log in without a job, besides root and the user of Ansible.
+        type: list
+        elements: str
+        default: []
+      slurm_pam_exempt_groups:
+        description: Groups whose members may log in without a job.
+        type: list
+        elements: str
+        default: [hpc-admin, sudo, wheel]
+      slurm_logrotate:
+        description: Install logrotate, with a rule for each of the daemons' logs that has none.
+        type: bool
+        default: true
+      slurm_forget:
+        description:
+          - Nodes, as a host list, and partitions to drop though Motley did not configure them.
+        type: raw
+      slurm_switches:
+        description: The network, for C(topology.conf). Each switch has C(nodes) or C(switches).
+        type: dict
+      slurm_switch:
+        description: The switch that this node is on; set in the inventory.
+        type: str
+      slurm_separate_islands:
+        description: Let no job span switches that have no common switch above them.
+        type: bool
+      slurm_ibnetdiscover_file:
+        description: Saved output of C(ibnetdiscover) on the Ansible controller, as the network.
+        type: str
+      slurm_ibnetdiscover_host:
+        description: The inventory's host that runs C(ibnetdiscover) at each run, as the network.
+        type: str
+      slurm_ibnetdiscover_adapter:
+        description: The adapter that it scans from, such as C(mlx5_0).
+        type: str
       slurm_node_settings:
         description:
           - Keys for this node's line; set in the inventory. C(Features) adds to the class.

@@ -12,6 +12,11 @@
         name: motley.cluster.discovery
         tasks_from: cluster
 
+    - name: Check the hosts' settings
+      motley.cluster.host_checks:
+        role: slurm_host
+      run_once: true
+
     - name: Check the configuration
       ansible.builtin.include_tasks: check.yml
 
@@ -63,32 +68,28 @@
     - __slurm_found.uid is none
     - __slurm_config.uid is not none
 
-# Controllers go first: a slurmd that its controller does not know exits, and a configuration
-# that the controller rejects must reach no node.
-- name: Configure the controllers
-  when: __slurm_controller
-  any_errors_fatal: true
-  block:
-    - name: Install the controller's files
-      motley.cluster.file_sync:
-        files: "{{ __slurm_files + __slurm_config.directories.slurmctld }}"
-        fence: "{{ __slurm_config.fence }}"
-      register: __slurm_controller_sync
+- name: Close the nodes that leave
+  ansible.builtin.include_tasks: leave.yml
+  when: __slurm_config.leaving | length > 0
 
-    - name: Run slurmctld with them
-      motley.cluster.slurm_daemon:
-        daemon: slurmctld
-        directory: "{{ slurm_config_dir }}"
-        pending: "{{ __slurm_config.files if ansible_check_mode else {} }}"
-        backups: "{{ __slurm_controller_sync.backups }}"
-        fence: "{{ __slurm_config.fence }}"
-      throttle: 1
+# Controllers go first: a slurmd that its controller does not know exits, and a configuration
+# that the first controller rejects must reach no other host.
+- name: Configure the first controller
+  ansible.builtin.import_tasks: controller.yml
+  when: inventory_hostname == __discovery_layout.controller
+  any_errors_fatal: true
+
+- name: Configure the backup controllers
+  ansible.builtin.include_tasks: controller.yml
+  when: __slurm_controller and inventory_hostname != __discovery_layout.controller
 
 - name: Install the node's files
   motley.cluster.file_sync:
     files: >-
-      {{ __slurm_files
-         + (__slurm_config.directories.slurmd + __slurm_compute_files if __slurm_compute else []) }}
+      {{ ([] if __slurm_compute and __slurm_conf_server and __slurm_found.configless
+          else __slurm_config.entries)
+         + (__slurm_config.directories.slurmd + __slurm_config.scripts + __slurm_compute_files
+            if __slurm_compute else []) }}
     fence: "{{ __slurm_config.fence }}"
   when: __slurm_compute or 'slurm_login' in group_names
   register: __slurm_node_sync
@@ -99,10 +100,22 @@
     daemon: slurmd
     directory: "{{ slurm_config_dir }}"
     node: "{{ __slurm_config.renamed[inventory_hostname] | default(inventory_hostname) }}"
-    pending: "{{ __slurm_config.files if ansible_check_mode else {} }}"
+    pending: "{{ __slurm_config.files if ansible_check_mode or __slurm_conf_server else {} }}"
+    conf_server: "{{ __slurm_conf_server }}"
     backups: "{{ __slurm_node_sync.backups }}"
     fence: "{{ __slurm_config.fence }}"
   when: __slurm_compute and inventory_hostname not in __slurm_config.faulty
+
+- name: Set up PAM and log rotation
+  motley.cluster.slurm_host:
+    wanted: "{{ __discovery_result.survey.slurm_host.wanted }}"
+    pending: "{{ __slurm_config.files['slurm.conf'] if ansible_check_mode else omit }}"
+    fence: "{{ __slurm_config.fence }}"
+  when:
+    - __discovery_result.survey.slurm_host.wanted is not none
+    - __discovery_result.survey.slurm_host.applies
+      or __slurm_found.files['slurm.conf'].digest | default('')
+      != __slurm_config.files['slurm.conf'] | hash('sha256')
 
 - name: Drain nodes that have lost hardware, and resume those that have it back
   motley.cluster.scheduler:

@@ -21,24 +21,11 @@ __slurm_packages: >-
      + ((slurm_compute_packages or __slurm_usual.compute)
         if __slurm_compute and 'slurmd' not in __slurm_found.programs else [])
      + ((slurm_login_packages or __slurm_usual.login)
-        if 'slurm_login' in group_names and 'scontrol' not in __slurm_found.programs else []) }}
+        if 'slurm_login' in group_names and 'scontrol' not in __slurm_found.programs else [])
+     + __discovery_result.survey.slurm_host.packages }}
 
-__slurm_files:
-  - dest: "{{ slurm_config_dir }}/slurm.conf"
-    content: "{{ __slurm_config.files['slurm.conf'] }}"
-    mode: "0644"
-    # This parses the whole file, and needs no daemon.
-    validate: env SLURM_CONF=%s scontrol show hostnames node
-    redact: (?i)(?<=pass=).*
-    backup: "{{ not __slurm_found.files['slurm.conf'].ours | default(true) }}"
-  - dest: "{{ slurm_config_dir }}/gres.conf"
-    content: "{{ __slurm_config.files['gres.conf'] }}"
-    mode: "0644"
-    backup: "{{ not __slurm_found.files['gres.conf'].ours | default(true) }}"
-  - dest: "{{ slurm_config_dir }}/cgroup.conf"
-    content: "{{ __slurm_config.files['cgroup.conf'] }}"
-    mode: "0644"
-    backup: "{{ not __slurm_found.files['cgroup.conf'].ours | default(true) }}"
+# A controller that is also a compute node has the files themselves.
+__slurm_conf_server: "{{ '' if __slurm_controller else __slurm_config.conf_server }}"
 
 __slurm_compute_files:
   - dest: /etc/systemd/system/slurmd.service.d/motley-nvidia.conf

@@ -13,7 +13,17 @@ IDLE = {"count": 0, "partitions": [], "nodes": []}
 BUSY = {"count": 1, "partitions": ["h100"], "nodes": ["g1"]}
 
 
-def attempt(nodes=NODES, pools=POOLS, settings=None, jobs=BUSY, absent=(), limit=None, **consent):
+def attempt(
+    nodes=NODES,
+    pools=POOLS,
+    settings=None,
+    jobs=BUSY,
+    absent=(),
+    limit=None,
+    now=None,
+    extra=None,
+    **consent,
+):
     """Check a change to a running cluster of NODES."""
     text = render(cluster(NODES, POOLS), {}).files["slurm.conf"]
     lines = conf.parse(text)
@@ -23,11 +33,13 @@ def attempt(nodes=NODES, pools=POOLS, settings=None, jobs=BUSY, absent=(), limit
         "nodes": conf.named(lines, "nodename"),
         "partitions": ["all", "h100"],
         "jobs": jobs,
+        "written": lines,
+        **(now or {}),
     }
     files = {"slurm.conf": {"ours": True, "digest": digest(text)}}
     controller = survey("ctl", slurm={"cluster": running, "files": files})
     found = cluster({"ctl": controller, **nodes}, pools, absent=absent)
-    config = render(found, {"slurm_settings": settings})
+    config = render(found, {"slurm_settings": settings, "slurm_extra_lines": extra})
     consent = {"overwrite": False, "risk_jobs": False, **consent}
     return check(found, config, limit or found.surveys, **consent)
 
@@ -87,3 +99,41 @@ ALLOWED = {
 @pytest.mark.parametrize(("change", "warnings"), ALLOWED.values(), ids=ALLOWED)
 def test_allowed(change, warnings):
     assert attempt(**change) == warnings
+
+
+OLD = [{"nodename": "old[1-2]"}]
+STRANGERS = {"nodes": [{"nodename": "c1"}, *OLD], "partitions": ["all", "debug"]}
+
+
+def test_what_motley_did_not_configure_stops_the_run_until_it_is_forgotten():
+    message = r"node\(s\) old\[1-2\] and partition\(s\) debug.*slurm_forget='old\[1-2\],debug'"
+    with pytest.raises(InputError, match=message):
+        attempt(now=STRANGERS, overwrite=True, risk_jobs=True)
+    with pytest.raises(InputError, match=r"has node\(s\) old2, which"):
+        attempt(now=STRANGERS, forget=["old1", "debug"])
+    assert attempt(now=STRANGERS, forget="old[1-2],debug") == []
+
+
+def test_busy_nodes_of_an_included_file_stay_while_it_is_included():
+    now = {"nodes": OLD, "included": {"more.conf": OLD}}
+    jobs = {"count": 1, "partitions": ["all"], "nodes": ["old1"]}
+    assert attempt(now=now, jobs=jobs, extra=["Include more.conf"]) == []
+    with pytest.raises(InputError, match=r"old\[1-2\], which Motley does not know"):
+        attempt(now=now, jobs=jobs)
+
+
+def test_a_topology_of_the_sites_own_is_no_obstacle():
+    assert attempt(with_c1(slurm={"files": {"topology.conf": {"ours": False}}})) == []
+
+
+@pytest.mark.parametrize(
+    ("second", "warnings"),
+    [("r1", ["ctl,ctl2: one fault of rack r1 takes every controller."]), ("r2", [])],
+)
+def test_controllers_in_one_failure_domain(second, warnings):
+    racks = {"ctl": "r1", "ctl2": second}
+    variables = {host: {"motley_domains": {"rack": rack}} for host, rack in racks.items()}
+    found = cluster({"ctl2": survey("ctl2"), **NODES}, variables)
+    found.layout = found.layout._replace(controllers=list(racks), compute=list(NODES))
+    config = render(found, {})
+    assert check(found, config, found.surveys, overwrite=False, risk_jobs=False) == warnings

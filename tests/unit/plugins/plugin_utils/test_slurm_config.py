@@ -4,9 +4,9 @@ from ansible_collections.motley.cluster.plugins.module_utils.slurm import conf
 from ansible_collections.motley.cluster.plugins.plugin_utils.hostlist import expand
 from ansible_collections.motley.cluster.plugins.plugin_utils.slurm_config import (
     account,
-    directories,
     render,
 )
+from ansible_collections.motley.cluster.plugins.plugin_utils.slurm_files import directories
 from hypothesis import given
 from hypothesis import strategies as st
 

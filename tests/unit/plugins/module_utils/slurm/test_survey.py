@@ -34,6 +34,7 @@ def test_a_running_controller(programs, tmp_path):
         {
             "slurmctld": "slurm 22.05.8",
             "systemctl is-active": "active",
+            "sinfo": "",
             "squeue": "a|n[1-2]\na,b|\n",
         }
     )

@@ -1,0 +1,2 @@
+---
+motley_domains: {rack: r1}

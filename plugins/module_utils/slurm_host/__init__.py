@@ -1,0 +1,1 @@
+"""What Slurm needs of its hosts beyond its own files: PAM, PMIx and log rotation."""

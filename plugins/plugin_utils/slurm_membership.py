@@ -1,0 +1,54 @@
+"""Which nodes and partitions a new slurm.conf would drop, and whether Motley may drop them."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from ..module_utils.errors import InputError
+from ..module_utils.slurm import conf
+from ..module_utils.values import parse_names
+from .hostlist import compress, expand
+
+
+class Members(NamedTuple):
+    gres: dict[str, str]  # By node.
+    partitions: set[str]
+
+
+def members(lines: list[conf.Line]) -> Members:
+    nodes = conf.named(lines, "nodename")
+    return Members(
+        {name: line.get("gres", "") for line in nodes for name in expand(line["nodename"])},
+        {line["partitionname"] for line in conf.named(lines, "partitionname")},
+    )
+
+
+def running(now: Mapping[str, Any]) -> Members:
+    """`now` is the first controller's survey of its cluster."""
+    return Members(members(now["nodes"]).gres, set(now["partitions"]))
+
+
+def coming(now: Mapping[str, Any], text: str) -> Members:
+    """Return what a new slurm.conf holds, with the files that it goes on including."""
+    lines = conf.parse(text)
+    included = now.get("included", {})
+    return members(lines + [x for line in lines for x in included.get(line.get("include"), [])])
+
+
+def refuse_strangers(primary: str, now: Mapping[str, Any], text: str, forget: object) -> None:
+    """Motley drops only what it configured itself, or is told to forget."""
+    before, after, ours = running(now), coming(now, text), members(now.get("written", []))
+    names = parse_names(forget or None, "slurm_forget")
+    allowed = {*names, *(name for each in names for name in expand(each))}
+    nodes = before.gres.keys() - after.gres.keys() - ours.gres.keys() - allowed
+    partitions = sorted(before.partitions - after.partitions - ours.partitions - allowed)
+    found = [f"node(s) {compress(nodes)}"] if nodes else []
+    found += [f"partition(s) {', '.join(partitions)}"] if partitions else []
+    if found:
+        listed = ",".join(filter(None, [compress(nodes), *partitions]))
+        raise InputError(
+            f"{primary}: the running Slurm has {' and '.join(found)}, which Motley does not know "
+            "and would drop. Add them to the group slurm_compute or to slurm_partitions, or let "
+            f"them go with -e slurm_forget='{listed}'."
+        )

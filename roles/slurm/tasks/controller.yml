@@ -1,0 +1,15 @@
+---
+- name: Install the controller's files
+  motley.cluster.file_sync:
+    files: "{{ __slurm_config.entries + __slurm_config.directories.slurmctld }}"
+    fence: "{{ __slurm_config.fence }}"
+  register: __slurm_controller_sync
+
+- name: Run slurmctld with them
+  motley.cluster.slurm_daemon:
+    daemon: slurmctld
+    directory: "{{ slurm_config_dir }}"
+    standby: "{{ inventory_hostname != __discovery_layout.controller }}"
+    pending: "{{ __slurm_config.files if ansible_check_mode else {} }}"
+    backups: "{{ __slurm_controller_sync.backups }}"
+    fence: "{{ __slurm_config.fence }}"
