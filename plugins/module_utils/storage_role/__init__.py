@@ -1,0 +1,1 @@
+"""NFS, NVMe over Fabrics and the local cache."""

@@ -1,0 +1,1 @@
+"""Socket buffers, locked memory, the CPU governor and huge pages."""
