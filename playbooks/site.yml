@@ -35,6 +35,11 @@
       ansible.builtin.import_role:
         name: motley.cluster.slurm
         tasks_from: check
+
+    - name: Check slurmdbd
+      ansible.builtin.import_role:
+        name: motley.cluster.slurmdbd
+        tasks_from: check
   tasks:
     - name: Hold each node at its release
       ansible.builtin.import_role:
@@ -43,6 +48,11 @@
     - name: Configure munge
       ansible.builtin.import_role:
         name: motley.cluster.munge
+
+    - name: Configure slurmdbd
+      ansible.builtin.import_role:
+        name: motley.cluster.slurmdbd
+        tasks_from: apply
 
     - name: Configure Slurm
       ansible.builtin.import_role:

@@ -11,6 +11,7 @@ from ..module_utils.errors import InputError
 from ..module_utils.slurm import conf
 from ..module_utils.values import parse_flag, parse_mapping, parse_names, parse_text
 from . import (
+    slurm_accounting,
     slurm_backfill,
     slurm_nodes,
     slurm_partitions,
@@ -29,6 +30,7 @@ SETTINGS = (
     "slurm_cgroup_settings",
     "slurm_extra_lines",
     *("slurm_configless", "slurm_pam_adopt", "slurm_pmix"),
+    *slurm_accounting.SETTINGS,
     *slurm_partitions.SETTINGS,
     *slurm_scripts.SETTINGS,
     *slurm_topology.SETTINGS,
@@ -58,22 +60,8 @@ def render(cluster: Cluster, options: Mapping[str, Any]) -> Config:
     version = conf.version_of(primary["version"]) or _NEWEST
     workloads = parse_mapping(options.get("motley_workloads"), "motley_workloads")
     nodes = _nodes(cluster, version, list(map(str, workloads)))
-    base = {
-        **slurm_settings.defaults(version),
-        **slurm_settings.adopted(primary["cluster"]["settings"], _has_real_file(primary)),
-    }
-    kinds = {part.split(":")[0] for node in nodes for part in node.keys.get("Gres", "").split(",")}
-    if kinds - {""}:
-        base["GresTypes"] = ",".join(sorted(kinds - {""}))
-    base.update(slurm_scripts.keys(options))
     topology = slurm_topology.render(cluster, options)
-    base.update(topology.keys)
-    if _is_on(options, "slurm_pmix"):
-        base["MpiDefault"] = "pmix"
-    settings = overlay(base, options.get("slurm_settings"), "slurm_settings", version)
-    for key in ("ClusterName", "SlurmUser", "StateSaveLocation", "SlurmdSpoolDir"):
-        if not settings.get(key):
-            raise InputError(f"slurm_settings.{key} is empty. Give it a value, or leave it out.")
+    base, settings = _keys(cluster, options, nodes, version, topology.keys)
     cgroup = overlay(
         slurm_settings.cgroup_defaults(settings),
         options.get("slurm_cgroup_settings"),
@@ -105,6 +93,55 @@ def render(cluster: Cluster, options: Mapping[str, Any]) -> Config:
         files["topology.conf"] = _text(topology.lines)
     warnings += topology.warnings
     return Config(files, {key.lower(): value for key, value in settings.items()}, tuple(warnings))
+
+
+def outline(cluster: Cluster, options: Mapping[str, Any]) -> Config:
+    """Return slurm.conf's main keys alone, for the daemons that must agree with them."""
+    primary = cluster.surveys[cluster.layout.controllers[0]]["slurm"]
+    version = conf.version_of(primary["version"]) or _NEWEST
+    _, settings = _keys(cluster, options, _nodes(cluster, version, []), version, {})
+    return Config({}, {key.lower(): value for key, value in settings.items()})
+
+
+def _keys(
+    cluster: Cluster,
+    options: Mapping[str, Any],
+    nodes: list[_Node],
+    version: Version,
+    more: Mapping[str, str],
+) -> tuple[dict[str, str], dict[str, str]]:
+    """Return Motley's keys, and those with the site's laid over them."""
+    primary = cluster.surveys[cluster.layout.controllers[0]]["slurm"]
+    base = {
+        **slurm_settings.defaults(version),
+        **slurm_settings.adopted(primary["cluster"]["settings"], _has_real_file(primary)),
+    }
+    kinds = {part.split(":")[0] for node in nodes for part in node.keys.get("Gres", "").split(",")}
+    if kinds - {""}:
+        base["GresTypes"] = ",".join(sorted(kinds - {""}))
+    base.update(slurm_scripts.keys(options))
+    base.update(more)
+    if _is_on(options, "slurm_pmix"):
+        base["MpiDefault"] = "pmix"
+    given = options.get("slurm_settings")
+    hosts = [_database_address(cluster, host) for host in cluster.layout.database]
+    gres = (node.keys.get("Gres", "") for node in nodes)
+    so_far = overlay(base, given, "slurm_settings", version)
+    base.update(slurm_accounting.keys(hosts, gres, so_far, options))
+    settings = overlay(base, given, "slurm_settings", version)
+    for key in ("ClusterName", "SlurmUser", "StateSaveLocation", "SlurmdSpoolDir"):
+        if not settings.get(key):
+            raise InputError(f"slurm_settings.{key} is empty. Give it a value, or leave it out.")
+    return base, settings
+
+
+def _database_address(cluster: Cluster, host: str) -> str:
+    if host not in cluster.records:
+        raise InputError(
+            f"{host}: in slurm_database, but never reached, so slurm.conf cannot name it. "
+            "Include it in the run."
+        )
+    return _address(cluster, host) or str(cluster.records[host]["hostname"])
 
 
 def account(cluster: Cluster, config: Config) -> int | None:

@@ -33,7 +33,7 @@ _INSTALL = (
 # Slurm's packages start daemons that have no slurm.conf yet; a slurmd then waits for a controller
 # in DNS, and apt with it. The policy holds only under this variable, so a leftover does no harm.
 POLICY = Path("/usr/sbin/policy-rc.d")
-_NEED_CONFIGURATION = ("slurmctld", "slurmd")
+_NEED_CONFIGURATION = ("slurmctld", "slurmd", "slurmdbd")
 _ALSO_UNSTARTED: list[str] = []
 _POLICY_SCRIPT = """\
 #!/bin/sh

@@ -18,6 +18,9 @@ _PAIR = re.compile(r'([\w.]+)\s*=\s*("[^"]*"|\S*)')
 
 _ALWAYS_RESTART = frozenset(
     [
+        "accountingstoragebackuphost",
+        "accountingstoragehost",
+        "accountingstorageport",
         "authaltparameters",
         "authalttypes",
         "authinfo",
@@ -36,6 +39,7 @@ _ALWAYS_RESTART = frozenset(
 _RESTART_BEFORE_23_11 = frozenset(
     [
         "accountingstorageenforce",
+        "accountingstoragetres",
         "grestypes",
         "maxjobcount",
         "maxnodecount",

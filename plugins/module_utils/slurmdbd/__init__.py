@@ -1,0 +1,1 @@
+"""slurmdbd and its database."""

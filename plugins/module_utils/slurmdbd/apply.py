@@ -1,0 +1,192 @@
+"""Bring a database host to its plan: packages, the server, slurmdbd.conf and the daemon.
+
+What slurmdbd last loaded is noted on the host, as for the other Slurm daemons.
+"""
+
+from __future__ import annotations
+
+import pwd
+import re
+import secrets
+from pathlib import Path
+from typing import Any
+
+from .. import files, services, storage
+from ..command import attempt, run, which
+from ..errors import MotleyError
+from ..packages import dnf, manager, repositories
+from ..packages.converge import Wanted, converge
+from ..part import Data
+from ..slurm.conf import MARK
+from ..slurm.daemon import version
+from ..slurm_host import logs
+from . import conf, daemon, database, mariadb
+from .role import existing
+
+_PACKAGES = {
+    "apt": {"slurmdbd": "slurmdbd", "sacctmgr": "slurm-client", "client": "mariadb-client"},
+    "dnf": {"slurmdbd": "slurm-slurmdbd", "sacctmgr": "slurm", "client": "mariadb"},
+}
+_START_TIMEOUT = 120
+_DROP_IN = "/etc/systemd/system/slurmdbd.service.d/motley-user.conf"
+_ROTATION = Path("/etc/logrotate.d/motley-slurmdbd")
+
+
+def apply(plan: Data, password: str | None, site: Data, check_mode: bool) -> dict[str, Any]:
+    directory = Path(plan["directory"])
+    before = existing(directory)
+    old = conf.parse(before or "", directory)
+    settings = {**conf.place(old), **plan["settings"]}
+    local = settings["StorageHost"] == "localhost"
+    if password is None:
+        password = secrets.token_urlsafe(24) if before is None else old.get("storagepass")
+    if password:
+        settings["StoragePass"] = password
+
+    steps = [mariadb.configure(plan["mariadb"], plan["memory_mib"], check_mode)] if local else []
+    steps += [_install(plan["packages"], local, site, check_mode)]
+    steps += [{"changed": _add_user(settings["SlurmUser"], plan["uid"], check_mode)}]
+    if local:
+        steps += [{"changed": mariadb.ensure(check_mode)}]
+
+    unit = attempt(["systemctl", "cat", "slurmdbd"]).out
+    if "pidfile" not in map(str.lower, settings):
+        # A unit that starts it unprivileged lets it write only to its own directory.
+        own = re.search(r"^RuntimeDirectory=([\w-]+)", unit, re.MULTILINE)
+        settings["PidFile"] = f"/run/{own[1]}/slurmdbd.pid" if own else "/run/slurmdbd.pid"
+    text = conf.render(settings)
+    keys = conf.parse(text)
+    if not check_mode:
+        steps += [{"changed": _log_in(keys)}]
+    entry = files.Entry(
+        str(directory / conf.NAME),
+        content=text.encode("utf-8", "surrogateescape"),
+        owner=settings["SlurmUser"],
+        mode="0600",
+        redact=conf.SECRETS,
+        backup=before is not None and not before.startswith(MARK),
+    )
+    written = files.sync([entry, *_beside(keys, unit)], check_mode)
+    steps += [written, {"changed": services.enable("slurmdbd", check_mode)}]
+    action = _run(directory, text, before, plan["timeout"], check_mode)
+    return {**repositories.merged(*steps, {"changed": bool(action)}), "action": action}
+
+
+def _install(given: list[str], local: bool, site: Data, check_mode: bool) -> dict[str, Any]:
+    """What is already there, from whatever source, is used as it is."""
+    usual = _PACKAGES["dnf" if manager.is_dnf() else "apt"]
+    names = [usual[program] for program in ("slurmdbd", "sacctmgr") if not which(program)]
+    names = list(given) if names and given else names
+    names += [] if database.client() else [usual["client"]]
+    names += ["mariadb-server"] if local and not mariadb.is_installed() else []
+    if not which("logrotate") and manager.is_here():  # A site whose mirror lacks it does without.
+        offered = dnf.cached_candidate if manager.is_dnf() else manager.candidate
+        names += ["logrotate"] if offered("logrotate") else []
+    if not names:
+        return {}
+    with repositories.reaching(site):
+        added = repositories.epel_for(names, site, check_mode)
+        return repositories.merged(added, converge(Wanted(names), check_mode))
+
+
+def _add_user(name: str, uid: int | None, check_mode: bool) -> bool:
+    """Slurm's RPMs leave it out."""
+    try:
+        pwd.getpwnam(name)
+    except KeyError:
+        if uid is None:
+            raise MotleyError(f"SlurmUser is {name}, who is unknown here. Add the user.") from None
+        if not check_mode:
+            home = ["--home-dir=/nonexistent", "--no-create-home", "--shell=/sbin/nologin"]
+            run(["useradd", "--system", f"--uid={uid}", *home, name])
+        return True
+    return False
+
+
+def _log_in(keys: database.Keys) -> bool:
+    """Make sure that slurmdbd will get in, since it would only try for ever. True for a change."""
+    refusal = database.refusal(keys)
+    if refusal is None:
+        return False
+    if conf.place(keys)["StorageHost"] == "localhost":
+        mariadb.admit(keys)
+        refusal = database.refusal(keys)
+    if refusal:
+        raise MotleyError(
+            f"The database {database.describe(keys)} cannot be used: {refusal}. {conf.NAME} is "
+            "unchanged. Check the slurmdbd_storage_* variables, and the user's grants."
+        )
+    return True
+
+
+def _beside(keys: database.Keys, unit: str) -> list[files.Entry]:
+    user, log = keys["slurmuser"], keys.get("logfile", "")
+    shipped = re.search(r"^User=(\S+)", unit, re.MULTILINE)
+    others = [path for path in _ROTATION.parent.glob("*") if path != _ROTATION and path.is_file()]
+    texts = {
+        _DROP_IN: f"{MARK}.\n[Service]\nUser={user}\nGroup=\n"
+        if shipped and shipped[1] != user
+        else None,
+        str(_ROTATION): logs.rules({"slurmdbd": log}, (storage.read(p) or "" for p in others)),
+    }
+    entries = [
+        files.Entry(dest, "file" if text else "absent", (text or "").encode(), mode="0644")
+        for dest, text in texts.items()
+    ]
+    if log:
+        entries += [files.Entry(str(Path(log).parent), "directory", owner=user, force=False)]
+    return entries
+
+
+def _run(
+    directory: Path, text: str, before: str | None, patience: int, check_mode: bool
+) -> str | None:
+    """Return what it took to have slurmdbd answer with this configuration."""
+    loaded = storage.load_state("slurmdbd")
+    now = {conf.NAME: text, "version": version("slurmdbd")}
+    active = services.is_active("slurmdbd")
+    if active and loaded == now and daemon.answers(conf.parse(text)):
+        return None
+    action = "restarted" if active else "started"
+    if check_mode:
+        return action
+    # Another Slurm's first start converts the database, which must not be interrupted.
+    converts = loaded.get("version") != now["version"]
+    previous = loaded.get(conf.NAME, before)
+    try:
+        if active and converts and before == text:
+            daemon.wait(directory, patience)
+        daemon.restart(directory, patience if converts else _START_TIMEOUT)
+    except MotleyError as error:
+        message = f"{error} {_last_errors(directory)}"
+        if converts and not isinstance(error, daemon.ExitedError):
+            message += " It may be converting the database, and is left running. Run again later."
+        elif previous not in (None, text):
+            message += _go_back(directory, previous)
+        raise MotleyError(message) from error
+    storage.save_state("slurmdbd", now)
+    return action
+
+
+def _last_errors(directory: Path) -> str:
+    # It parses its file before it opens its log, and then looks at -V.
+    parsed = attempt(["slurmdbd", "-V"])
+    log = conf.read(directory).get("logfile", "")
+    said = parsed.err if parsed.code else attempt(["tail", "-n", "30", log]).out
+    errors = [line for line in said.splitlines() if re.search(r"\b(error|fatal):", line)][-3:]
+    if not errors:
+        return "See its journal for why."
+    return "It said: " + " | ".join(re.sub(conf.SECRETS, "********", e) for e in errors) + "."
+
+
+def _go_back(directory: Path, text: str) -> str:
+    keys = conf.parse(text, directory)
+    content = text.encode("utf-8", "surrogateescape")
+    owner = keys.get("slurmuser", "root")
+    try:
+        files.sync([files.Entry(str(directory / conf.NAME), content=content, owner=owner)], False)
+        _log_in(keys)
+        daemon.restart(directory, _START_TIMEOUT)
+    except MotleyError as error:
+        return f" The previous configuration was put back, and failed too: {error}"
+    return " The previous configuration is running again; correct the change and rerun."

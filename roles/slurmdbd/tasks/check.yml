@@ -1,0 +1,7 @@
+---
+- name: Check that slurmdbd's configuration can change safely
+  motley.cluster.slurmdbd_plan:
+  delegate_to: "{{ __discovery_layout.state_host }}"
+  run_once: true
+  when: groups['slurm_database'] | default([]) | length > 0
+  register: __slurmdbd_plan
