@@ -72,6 +72,8 @@ class Systemctl(systemctl3.Systemctl):
     def do_start_service_from(self, conf: Any) -> bool:
         if _type(conf) == "notify" and self.is_active_from(conf):
             return True
+        if self.is_failed_from(conf):  # Or one failure would outlast every later start.
+            self.clean_status_from(conf)
         _make_runtime_directories(conf.name().removesuffix(".service"))
         return bool(super().do_start_service_from(conf))
 
