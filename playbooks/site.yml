@@ -41,6 +41,16 @@
         name: motley.cluster.slurmdbd
         tasks_from: check
   tasks:
+    - name: Tune the hosts
+      ansible.builtin.import_role:
+        name: motley.cluster.tuning
+        tasks_from: apply
+
+    - name: Serve and attach storage
+      ansible.builtin.import_role:
+        name: motley.cluster.storage
+        tasks_from: apply
+
     - name: Hold each node at its release
       ansible.builtin.import_role:
         name: motley.cluster.release

@@ -62,7 +62,8 @@ def render(cluster: Cluster, options: Mapping[str, Any]) -> Topology:
         tree = _declared(options.get("slurm_switches"), cluster, own, extra)
         remedy = "Set slurm_switch for them."
     else:
-        tree = _scanned(cluster, options["fabric"], extra, warnings)
+        scan = options.get("fabric") or {"error": "No scan was given."}
+        tree = _scanned(cluster, scan, extra, warnings)
         if not tree:
             return Topology([], warnings)
         for switch in tree.values():

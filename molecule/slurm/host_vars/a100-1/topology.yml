@@ -1,0 +1,2 @@
+---
+slurm_switch: 1
