@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.lab.vm import NAME, PEER
+from tests.lab.vm import NAME, PEER, SPARE_NICS
 from tests.support.labs import output
 from tests.support.playbooks import run_playbook
 
@@ -148,3 +148,27 @@ def test_empty_lists_remove_only_what_is_motleys(role, lab, node):
     assert output(lab, PEER, "ls /srv/home") == "local"
     assert first_line_of_the_target(lab) == "weights"
     assert output(lab, NAME, "exportfs; cat /srv/home/note") == "hello"
+
+
+def test_a_target_is_attached_over_soft_roce(role, lab):
+    nic = SPARE_NICS[3]
+    for number, name in enumerate((NAME, PEER), 1):
+        link = f"ip address replace 10.79.0.{number}/24 dev {nic}; ip link set {nic} up"
+        lab.run(name, f"{link}; modprobe rdma_rxe; rdma link add nvme type rxe netdev {nic}")
+    port = f"""
+        set -e; modprobe nvmet-rdma; cd /sys/kernel/config/nvmet; mkdir ports/2; cd ports/2
+        echo ipv4 > addr_adrfam; echo rdma > addr_trtype; echo 10.79.0.1 > addr_traddr
+        echo 4420 > addr_trsvcid; ln -s /sys/kernel/config/nvmet/subsystems/{NQN} subsystems/
+    """
+    try:
+        lab.run(NAME, port)
+        lab.run(PEER, f"nvme disconnect -n {NQN}")
+        target = {"nqn": NQN, "address": "10.79.0.1", "transport": "RDMA"}
+        assert role([], limit=PEER, storage_nvme_targets=[target]).rc == 0
+        assert output(lab, PEER, "cat /sys/class/nvme/*/transport") == "rdma"
+        assert first_line_of_the_target(lab) == "weights"
+    finally:
+        lab.run(PEER, f"systemctl disable motley-nvme; nvme disconnect -n {NQN}", check=False)
+        lab.run(NAME, "cd /sys/kernel/config/nvmet/ports; rm 2/subsystems/*; rmdir 2", check=False)
+        for name in (NAME, PEER):
+            lab.run(name, f"rdma link delete nvme; ip address flush dev {nic}", check=False)

@@ -50,7 +50,7 @@ def _is_here(address: str) -> bool:
 
 def converge(wanted: Data, check_mode: bool) -> dict[str, Any]:
     plan = planned(wanted)
-    state = _state(wanted)
+    state, next_state = _states(wanted)
     if not check_mode:
         converge(wanted, True)  # Every refusal comes before the first change.
     results = []
@@ -61,7 +61,9 @@ def converge(wanted: Data, check_mode: bool) -> dict[str, Any]:
     for line, entry in plan:
         results.append(_keep(line, entry, state, check_mode))
     needs = {
-        "slurmctld": [line.path for line, entry in plan if state and within(state, entry)],
+        "slurmctld": [
+            line.path for line, entry in plan if next_state and within(next_state, entry)
+        ],
         "slurmd": [line.path for line, entry in plan if entry["required"] and wanted["compute"]],
     }
     drop_ins = [
@@ -77,13 +79,14 @@ def converge(wanted: Data, check_mode: bool) -> dict[str, Any]:
     return result
 
 
-def _state(wanted: Data) -> str | None:
-    """Return where this host's slurmctld keeps its state."""
+def _states(wanted: Data) -> tuple[str | None, str | None]:
+    """Return where this host's slurmctld keeps its state, and where it will after this run."""
     if not wanted["controller"]:
-        return None
+        return None, None
     text = storage.read(Path(wanted["slurm_dir"], "slurm.conf")) or ""
     running = conf.settings(conf.parse(text)).get("statesavelocation")
-    return os.path.normpath(wanted["state"] or running or _DEFAULT_STATE)
+    coming = wanted["state"] or running or _DEFAULT_STATE
+    return os.path.normpath(running or coming), os.path.normpath(coming)
 
 
 def _is_ours(line: Mount | None) -> bool:
