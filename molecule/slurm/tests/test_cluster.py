@@ -1,6 +1,7 @@
 """What the role slurm sets up, on a cluster with everything on."""
 
 import shutil
+import time
 
 import pytest
 import yaml
@@ -103,6 +104,7 @@ def test_ssh_to_a_compute_node_needs_a_job_there(lab):
 
 
 def test_the_backup_takes_over_from_a_killed_controller(lab, job):
+    time.sleep(10)  # Slurm saves its state up to five seconds late.
     lab.run("ctl", "pkill -KILL -x slurmctld")
     try:
         assert (
