@@ -84,6 +84,7 @@ def test_slurmd_logs_on_after_a_rotation(lab):
 
 
 def test_ssh_to_a_compute_node_needs_a_job_there(lab):
+    lab.run("login", "apt-get install --yes openssh-client")
     lab.run("login", "rm -f /tmp/key*; ssh-keygen -qN '' -t ed25519 -f /tmp/key")
     keys = "~grace/.ssh/authorized_keys"
     lab.run(
