@@ -40,6 +40,11 @@
       ansible.builtin.import_role:
         name: motley.cluster.slurmdbd
         tasks_from: check
+
+    - name: Check the accounts
+      ansible.builtin.import_role:
+        name: motley.cluster.slurm_accounts
+        tasks_from: check
   tasks:
     - name: Tune the hosts
       ansible.builtin.import_role:
@@ -67,3 +72,8 @@
     - name: Configure Slurm
       ansible.builtin.import_role:
         name: motley.cluster.slurm
+
+    - name: Configure accounts, users and QOS
+      ansible.builtin.import_role:
+        name: motley.cluster.slurm_accounts
+        tasks_from: apply

@@ -9,7 +9,13 @@ module: slurmdbd_plan
 short_description: Check and plan slurmdbd's configuration
 version_added: 0.1.0
 description:
-  - This is a part of the role C(slurmdbd), which is the interface to use.
+  - This is a part of the roles C(slurmdbd) and C(slurm_accounts), which are the interface to use.
+options:
+  accounts_only:
+    description:
+      - Leave the database hosts out.
+    type: bool
+    default: false
 author:
   - The Motley maintainers
 """

@@ -12,6 +12,7 @@ from ..module_utils.slurmdbd import conf
 from ..module_utils.values import parse_duration, parse_flag, parse_mapping, parse_names, parse_text
 from . import slurm_accounting, slurm_config
 from .cluster import Cluster
+from .slurm_accounts import USERS
 from .slurm_settings import overlay, show
 
 # Each key's variable, the form of its value, and that form in words.
@@ -137,6 +138,13 @@ def _check_cluster(
     in_run: Collection[str],
 ) -> None:
     password(options.get(PASSWORD))
+    keeps_case = "preservecaseuser" in str(options.get("slurmdbd_settings")).lower()
+    for user in map(str, parse_mapping(options.get(USERS), USERS)):
+        if user != user.lower() and not keeps_case:
+            raise InputError(
+                f"{USERS} has {user!r}, and slurmdbd would store that name in lower case. Set "
+                "slurmdbd_settings: {Parameters: PreserveCaseUser}."
+            )
     first = cluster.layout.database[0]
     now = cluster.surveys[cluster.layout.controllers[0]]["slurm"]["cluster"]
     moves = any(

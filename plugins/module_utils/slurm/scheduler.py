@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from ..command import Output, attempt, run, wait_until
 from ..scheduler import Job, NodeState
+from ..slurm_accounts.model import GATE_QOS
 
 Fields = Mapping[str, str]
 _SILENT = r"NOT_RESPONDING|\*|UNKNOWN"
@@ -179,6 +180,12 @@ class Slurm:
         wait_until(answered, 60)
 
 
+def _exemption() -> list[str]:
+    """Where accounts are enforced, root has a QOS of its own that the site's limits leave out."""
+    shown = attempt(["scontrol", "show", "assoc_mgr", "flags=qos", f"qos={GATE_QOS}"]).out
+    return ["--account=root", f"--qos={GATE_QOS}"] if f"QOS={GATE_QOS}(" in shown else []
+
+
 def _srun(fields: Fields, job: Job) -> Output:
     every = ",".join(f"{name}:{count}" for name, count in _gpus(fields))
     gres = every if job["gpus"] is None else job["gpus"] and f"gpu:{job['gpus']}"
@@ -193,6 +200,7 @@ def _srun(fields: Fields, job: Job) -> Output:
             f"--mem={job['memory_mib'] or 0}",
             f"--cpus-per-task={job['cpus']}" if job["cpus"] else "--exclusive",
             *([f"--gres={gres}"] if gres else []),
+            *_exemption(),
             *job["command"],
         ],
         stdin=job["stdin"],

@@ -57,6 +57,9 @@ def apply(plan: Data, password: str | None, site: Data, check_mode: bool) -> dic
     text = conf.render(settings)
     keys = conf.parse(text)
     if not check_mode:
+        adopts = before is not None and not storage.load_state("slurmdbd")
+        if adopts and services.is_active("slurmdbd") and daemon.answers(old):
+            storage.save_state("slurmdbd", {conf.NAME: before, "version": version("slurmdbd")})
         steps += [{"changed": _log_in(keys)}]
     entry = files.Entry(
         str(directory / conf.NAME),
@@ -151,7 +154,7 @@ def _run(
     if check_mode:
         return action
     # Another Slurm's first start converts the database, which must not be interrupted.
-    converts = loaded.get("version") != now["version"]
+    converts = loaded.get("version") != now["version"] and database.has_tables(conf.parse(text))
     previous = loaded.get(conf.NAME, before)
     try:
         if active and converts and before == text:

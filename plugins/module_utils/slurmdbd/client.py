@@ -6,6 +6,7 @@ import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
+from ..command import attempt
 from . import conf
 
 
@@ -21,3 +22,9 @@ def environment(settings: Mapping[str, str]) -> Iterator[dict[str, str]]:
         file.write(conf.render({**needed, **settings}))
         file.flush()
         yield {"SLURM_CONF": file.name}
+
+
+def answers(env: Mapping[str, str]) -> bool:
+    """Say whether a query gets through slurmdbd to the database."""
+    output = attempt(["sacctmgr", "-nP", "list", "tres", "format=type"], env=env, timeout=60)
+    return "cpu" in output.out.split()

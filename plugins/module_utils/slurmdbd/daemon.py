@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from .. import services
-from ..command import attempt, wait_until
+from ..command import wait_until
 from ..errors import MotleyError
 from . import client, conf
 
@@ -38,8 +38,7 @@ def answers(keys: Mapping[str, str]) -> bool:
     if is_backup(keys):
         settings["accountingstoragebackuphost"] = keys.get("dbdaddr", keys["dbdhost"])
     with client.environment(settings) as env:
-        output = attempt(["sacctmgr", "-nP", "list", "tres", "format=type"], env=env, timeout=60)
-    return "cpu" in output.out.split()
+        return client.answers(env)
 
 
 def wait(directory: Path, timeout: float) -> None:

@@ -76,6 +76,10 @@ def refusal(keys: Keys) -> str | None:
     return complaint(output) if output.code and "ERROR 1049 " not in output.err else None
 
 
+def has_tables(keys: Keys) -> bool:
+    return bool(_query(keys, "SHOW TABLES;").out.strip())
+
+
 def size(directory: Path) -> int:
     """Return the bytes that slurmdbd's tables and indexes take, as the server estimates them."""
     keys = conf.read(directory)

@@ -69,8 +69,8 @@ def ensure(check_mode: bool) -> bool:
     if check_mode:
         return True
     if error := _restart(unit):
-        if note and note["options"] != text:
-            if note["options"] is None:
+        if (note or (text or "").startswith(_THEIRS)) and note.get("options") != text:
+            if note.get("options") is None:
                 _path().unlink()
             else:
                 storage.write(_path(), note["options"])

@@ -72,6 +72,11 @@
   ansible.builtin.include_tasks: leave.yml
   when: __slurm_config.leaving | length > 0
 
+- name: Prepare the accounting database
+  ansible.builtin.import_role:
+    name: motley.cluster.slurm_accounts
+    tasks_from: prepare
+
 # Controllers go first: a slurmd that its controller does not know exits, and a configuration
 # that the first controller rejects must reach no other host.
 - name: Configure the first controller

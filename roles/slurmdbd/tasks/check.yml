@@ -3,5 +3,4 @@
   motley.cluster.slurmdbd_plan:
   delegate_to: "{{ __discovery_layout.state_host }}"
   run_once: true
-  when: groups['slurm_database'] | default([]) | length > 0
   register: __slurmdbd_plan

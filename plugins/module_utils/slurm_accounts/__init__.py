@@ -1,0 +1,1 @@
+"""The accounts, users and QOS in Slurm's database."""
