@@ -57,7 +57,7 @@ _FILES = {
     "etc/default/grub.d/50-lab.cfg": (f'GRUB_CMDLINE_LINUX_DEFAULT="{SITE_ARGUMENTS}"\n'),
     # Small, since an emulated processor packs and unpacks it.
     "etc/initramfs-tools/conf.d/lab": "MODULES=list\nCOMPRESS=zstd\nCOMPRESSLEVEL=1\nRESUME=none\n",
-    "etc/initramfs-tools/modules": "virtio_pci\nvirtio_blk\n",
+    "etc/initramfs-tools/modules": "virtio_pci\nvirtio_blk\next4\ncrc32c_generic\n",
     "etc/ssh/sshd_config.d/lab.conf": "HostKey /etc/ssh/ssh_host_ed25519_key\nUsePAM no\n",
     **{
         f"etc/systemd/network/lab-{vm.name}.network": (

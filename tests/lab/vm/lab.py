@@ -87,7 +87,8 @@ class VmLab(Lab):
         self._await_boot(name, before)
 
     def console(self, name: str = NAME) -> str:
-        return (self._directory(name) / "console").read_text(errors="replace")
+        path = self._directory(name) / "console"
+        return path.read_text(errors="replace") if path.exists() else ""
 
     def _directory(self, name: str) -> Path:
         return self.state / "vms" / name
@@ -163,8 +164,8 @@ class VmLab(Lab):
         while self.boot_id(name) in ("", before):
             if Holder(self._directory(name)).pid is None:
                 raise LabError(f"QEMU ended:\n{(self._directory(name) / 'log').read_text()}")
-            if time.monotonic() > deadline:
-                console = self.console(name)[-3000:]
-                raise LabError(f"{name} did not boot in {_BOOT_S} s:\n{console}")
+            console = self.console(name)[-3000:]
+            if time.monotonic() > deadline or "(initramfs)" in console[-30:]:
+                raise LabError(f"{name} did not boot:\n{console}")
             time.sleep(2)
         self.run(name, "systemctl is-system-running --wait", check=False)
