@@ -11,7 +11,12 @@ from . import slurm_settings
 from .slurm_config import Config
 
 # This parses the whole file, and needs no daemon.
-_VALIDATE = {"slurm.conf": "env SLURM_CONF=%s scontrol show hostnames node"}
+_PARSE = "env SLURM_CONF=%s scontrol show hostnames node"
+# The daemons start without the plugin, and then every srun fails.
+_HAS_PMIX = (
+    "srun --mpi=list 2>&1 | grep -qw pmix "
+    "|| { echo This Slurm has no PMIx plugin. Turn slurm_pmix off; exit 1; }"
+)
 
 
 def entries(
@@ -20,6 +25,9 @@ def entries(
     """`found` holds what the hosts in the run have of Slurm."""
     # A link of the site's is written through, but not one into a configless slurmd's cache.
     follow = not any(each["configless"] for each in found)
+    validate = _PARSE
+    if config.settings.get("mpidefault", "").startswith("pmix"):
+        validate = f"env SLURM_CONF=%s sh -c 'scontrol show hostnames node && ({_HAS_PMIX})'"
     made = []
     for name in conf.FILES:
         ours = [each["files"][name]["ours"] for each in found if name in each["files"]]
@@ -30,7 +38,7 @@ def entries(
                     "dest": dest,
                     "content": config.files[name],
                     "mode": "0644",
-                    "validate": _VALIDATE.get(name),
+                    "validate": validate if name == "slurm.conf" else None,
                     "redact": conf.SECRETS,
                     "backup": not all(ours),
                     "follow": follow,

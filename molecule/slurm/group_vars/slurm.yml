@@ -19,5 +19,6 @@ slurm_epilogs:
     #!/bin/sh
     echo "epilog $SLURM_JOB_ID" >>/tmp/scripts
 slurm_configless: true
-slurm_pmix: true
+# Debian testing builds Slurm without it.
+slurm_pmix: "{{ lookup('ansible.builtin.env', 'MOTLEY_LAB_SUITE') != 'testing' }}"
 slurm_pam_adopt: true

@@ -1,5 +1,6 @@
 """What the role slurm sets up, on a cluster with everything on."""
 
+import os
 import shutil
 import time
 
@@ -9,6 +10,8 @@ import yaml
 from tests.support.labs import inventory_of, job_runs, output, slurm_setting, snapshot, start_job
 from tests.support.playbooks import run_playbook
 
+PLAY = [{"hosts": "~slurm_", "gather_facts": False, "roles": ["motley.cluster.slurm"]}]
+HAS_PMIX = os.environ.get("MOTLEY_LAB_SUITE") != "testing"
 PMIX_CLIENT = """
 import ctypes
 pmix, me = ctypes.CDLL("libpmix.so.2"), ctypes.create_string_buffer(260)
@@ -62,6 +65,14 @@ def test_the_prolog_and_the_epilog_run_around_a_job_from_the_login_node(lab):
     ]
 
 
+@pytest.mark.skipif(HAS_PMIX, reason="this Slurm has the plugin")
+def test_pmix_is_refused_where_slurm_lacks_it(lab):
+    run = run_playbook(lab, PLAY, extravars={"slurm_pmix": True})
+    assert "This Slurm has no PMIx plugin" in run.errors.rpartition("replaced:")[2]
+    assert output(lab, "login", "srun -w cpu1 hostname") == "cpu1"
+
+
+@pytest.mark.skipif(not HAS_PMIX, reason="Debian testing builds Slurm without PMIx")
 def test_pmix_joins_the_ranks_of_two_nodes(lab):
     ranks = lab.run("login", "timeout 120 srun -N2 python3 -", input=PMIX_CLIENT).stdout
     assert sorted(ranks.split()) == ["0", "1"]
@@ -126,16 +137,15 @@ def test_a_node_leaves_and_joins_a_busy_cluster(lab, job, tmp_path):
     hosts = inventory_of(lab)
     del hosts["all"]["children"]["slurm_compute"]["hosts"]["cpu1"]
     (smaller / "hosts.yml").write_text(yaml.safe_dump(hosts))
-    play = [{"hosts": "~slurm_", "gather_facts": False, "roles": ["motley.cluster.slurm"]}]
     assert (
-        "'cpu', which is no host's motley_pool" in run_playbook(lab, play, inventory=smaller).errors
+        "'cpu', which is no host's motley_pool" in run_playbook(lab, PLAY, inventory=smaller).errors
     )
 
     without = {"slurm_partitions": {}, "slurm_switches": None}
     try:
-        assert run_playbook(lab, play, inventory=smaller, extravars=without).rc == 0
+        assert run_playbook(lab, PLAY, inventory=smaller, extravars=without).rc == 0
         assert output(lab, "login", "sinfo -h -o %N") == "a100-1"
         assert "cpu1" not in output(lab, "a100-1", "cat /etc/slurm/slurm.conf")
     finally:
-        assert run_playbook(lab, play).rc == 0
+        assert run_playbook(lab, PLAY).rc == 0
     assert output(lab, "login", "timeout 120 srun -w cpu1 hostname") == "cpu1"
