@@ -18,6 +18,8 @@ class HostRole:
     key = ""  # Names the role, its variables and its section of a survey.
     options: tuple[str, ...] = ()  # Its variables, without the prefix.
     borrows: tuple[str, ...] = ()  # Other roles' variables that it reads, by their whole names.
+    # Once `enabled`, it gets the option `addresses`: the host's own, and those of these groups.
+    locates: tuple[str, ...] = ()
 
     def parse(self, options: Data, host: str, groups: Groups) -> dict[str, Any] | None:
         """Read one host's variables; one that is absent has its default. None turns the role off.

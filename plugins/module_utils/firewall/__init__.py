@@ -1,0 +1,1 @@
+"""A host's packet filter, in nftables or in firewalld."""

@@ -1,0 +1,107 @@
+"""Decide which ports of a host are open to whom."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from ..module_utils import subnets
+from ..module_utils.firewall.options import ANYWHERE, SLURM_PORTS
+from ..module_utils.part import Data
+
+Rule = dict[str, Any]
+
+_PERFTEST = "18515-18578"
+_ROCE = "4791"
+
+
+def running_ports(controllers: Sequence[Data]) -> dict[str, str]:
+    """Return the ports of the slurm.conf that the first surveyed controller has."""
+    settings: Data = next((s["slurm"]["cluster"]["settings"] for s in controllers), {})
+    return {key: settings[key] for key in SLURM_PORTS if settings.get(key)}
+
+
+def _slurm(wanted: Data, running: Mapping[str, str], key: str) -> list[str]:
+    if key not in wanted["slurm_ports"]:
+        return subnets.parse_ports(running.get(key, SLURM_PORTS[key]), f"slurm.conf's {key}")
+    # A null removes the key, and Slurm itself has no default range for srun.
+    return wanted["slurm_ports"][key] or ([] if key == "srunportrange" else [SLURM_PORTS[key]])
+
+
+def _services(
+    survey: Data, running: Mapping[str, str]
+) -> Iterator[tuple[str, str, list[str], list[str]]]:
+    """Yield the name, protocol, ports and default sources of each service that the host has."""
+    found = survey["firewall"]
+    wanted = found["wanted"]
+    kinds, management = set(wanted["is"]), wanted["management"]
+    # A host's name may resolve to its address on the fabric.
+    cluster = [*management, *wanted["fabric"]]
+    yield "ssh", "tcp", found["ssh_ports"], wanted["ssh"]
+    if "controller" in kinds:
+        yield "slurmctld", "tcp", _slurm(wanted, running, "slurmctldport"), management
+    if "compute" in kinds:
+        yield "slurmd", "tcp", _slurm(wanted, running, "slurmdport"), management
+    if kinds - {"database"}:
+        yield "srun", "tcp", _slurm(wanted, running, "srunportrange"), cluster
+    if "database" in kinds:
+        yield "slurmdbd", "tcp", wanted["slurmdbd"], management
+        yield "mariadb", "tcp", ["3306"], []
+    yield "slurmrestd", "tcp", wanted["slurmrestd"], management
+    monitors = [address for addresses in found["monitors"].values() for address in addresses]
+    yield "telemetry", "tcp", wanted["telemetry"], wanted["monitoring"] or monitors or management
+    if exports := _wanted(survey, "storage").get("exports"):
+        clients = [client for export in exports for client in export["clients"]]
+        yield "nfs", "tcp", ["2049"], clients
+    if survey.get("timesync", {}).get("serves"):
+        yield "ntp", "udp", ["123"], _wanted(survey, "timesync").get("allow") or cluster
+    if survey.get("timesync", {}).get("ptp"):
+        # The grandmaster is often a switch, with an address in no subnet of the cluster.
+        yield "ptp", "udp", ["319-320"], ANYWHERE
+
+
+def _wanted(survey: Data, role: str) -> Data:
+    return survey.get(role, {}).get("wanted") or {}
+
+
+def rules(survey: Data, running: Mapping[str, str]) -> list[Rule]:
+    """Return a host's rules. The first that matches a packet decides."""
+    wanted = _wanted(survey, "firewall")
+    if not wanted:
+        return []
+
+    def rule(
+        stage: str,
+        name: str,
+        action: str,
+        sources: Sequence[str],
+        protocol: str | None = None,
+        ports: Sequence[str] = (),
+    ) -> Rule:
+        match = {"from": subnets.merged(sources), "protocol": protocol, "ports": list(ports)}
+        return {"stage": stage, "name": name, "action": action, **match}
+
+    services = [each for each in _services(survey, running) if each[2]]
+    refusal = "reject" if wanted["policy"] == "reject" else "drop"
+    found = [{"stage": "site", "name": "firewall_rules", **each} for each in wanted["rules"]]
+    closed = []
+    # All are opened before any is closed, since two services may share a port.
+    for name, protocol, ports, default in services:
+        opened = rule(
+            "open", name, "accept", wanted["services"].get(name, default), protocol, ports
+        )
+        found += [opened] if opened["from"] else []
+        if opened["from"] != ANYWHERE:
+            closed.append(rule("close", name, refusal, ANYWHERE, protocol, ports))
+    found += closed
+    cluster = [*wanted["management"], *wanted["fabric"]]
+    # MPI listens on any port, and so does an srun without a range.
+    unranged = "controller" in wanted["is"] and all(each[0] != "srun" for each in services)
+    if unranged or {"compute", "login"} & set(wanted["is"]):
+        found.append(rule("trust", "jobs", "accept", cluster))
+    elif survey.get("rdma", {}).get("proves"):
+        found.append(rule("trust", "perftest", "accept", cluster, "tcp", [_PERFTEST]))
+        found.append(rule("trust", "roce", "accept", cluster, "udp", [_ROCE]))
+    if wanted["policy"] != "accept":
+        found.append(rule("policy", "firewall_policy", wanted["policy"], ANYWHERE))
+    return found

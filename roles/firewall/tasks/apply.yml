@@ -1,0 +1,4 @@
+---
+- name: Configure the firewall
+  ansible.builtin.include_tasks: change.yml
+  when: __discovery_result.survey.firewall.applies

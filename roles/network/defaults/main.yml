@@ -1,0 +1,4 @@
+---
+network_interfaces: null
+network_backend: auto
+network_undo_after: 2m
