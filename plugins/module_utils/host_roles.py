@@ -5,9 +5,10 @@ from __future__ import annotations
 from .firewall.role import ROLE as FIREWALL
 from .host_role import HostRole
 from .network.role import ROLE as NETWORK
+from .rdma.role import ROLE as RDMA
 from .slurm_host.role import ROLE as SLURM_HOST
 from .slurmdbd.role import ROLE as SLURMDBD
 from .storage_role.role import ROLE as STORAGE
 from .tuning.role import ROLE as TUNING
 
-HOST_ROLES: tuple[HostRole, ...] = (NETWORK, FIREWALL, SLURM_HOST, SLURMDBD, TUNING, STORAGE)
+HOST_ROLES: tuple[HostRole, ...] = (NETWORK, FIREWALL, SLURM_HOST, SLURMDBD, TUNING, RDMA, STORAGE)

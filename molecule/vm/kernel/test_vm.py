@@ -64,7 +64,7 @@ def test_slurm_runs_under_systemd_and_confines_a_job(vm):
 
 def test_a_job_is_killed_at_its_memory_limit():
     def fill(mib):
-        script = f"exec python3 -c 'b\\"x\\" * {mib} * 2**20'"
+        script = f"exec python3 -c 'bytes([1]) * {mib} * 2**20'"
         submit = f'sbatch --parsable --wait --mem=100M -D / -o /dev/null --wrap "{script}"'
         job = LAB.run("ctl", submit, check=False).stdout.strip()
         return re.search(r"JobState=(\w+)", output(LAB, "ctl", f"scontrol show job {job}"))[1]
