@@ -49,7 +49,8 @@ def pair(own: Mapping[str, Sequence[Data]], due: Sequence[str]) -> dict[str, str
     alike: dict[object, list[str]] = {}
     for host in sorted(own, key=lambda host: (host not in due, host)):
         alike.setdefault(tuple((p["name"], _kind(p)) for p in own[host]), []).append(host)
-    clients, alone = {}, []
+    clients: dict[str, str] = {}
+    alone = []
     for hosts in alike.values():
         count = sum(host in due for host in hosts)
         chosen = hosts[: count + count % 2]
@@ -125,7 +126,9 @@ def judge(call: Mapping[str, Sequence[Data]], results: Mapping[str, Data]) -> di
     """`results` has what each server and client returned. A test without a figure has failed."""
     faults: Said = []
     warnings: Said = []
-    figures, tested, untested = [], set(), set()
+    figures = []
+    tested: set[str] = set()
+    untested: set[str] = set()
     for client, tests in call.items():
         measured = results[client].get("measured", [])
         for index, test in enumerate(tests):
