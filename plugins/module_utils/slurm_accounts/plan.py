@@ -1,4 +1,4 @@
-"""Decide what the database is to hold, and the sacctmgr commands that lead there.
+"""Decide what the database is to hold.
 
 The note says, for each key that the inventory has listed, whether Motley `created` it and which
 `fields` it set. Only those are ever removed or cleared.
@@ -17,7 +17,6 @@ from .model import Fields, Objects, describe, inherited, lineage, names, of_kind
 from .sacctmgr import Job
 
 Note = Mapping[str, Mapping[str, Any]]
-_CLEARED = {"names": "", "mode": "cluster", "level": "None"}
 
 
 def merged(found: Objects, wanted: Objects, note: Note) -> dict[str, dict[str, str]]:
@@ -112,86 +111,6 @@ def prune(
 
 def differences(key: str, old: Fields, new: Fields) -> list[str]:
     return [f for f in {**old, **new} if value(key, old, f) != value(key, new, f)]
-
-
-def _settings(key: str, old: Fields, new: Fields, among: Collection[str]) -> tuple[str, ...]:
-    words = []
-    for field in sorted(set(differences(key, old, new)) & set(among)):
-        text = new.get(field) or _CLEARED.get(model.KINDS[field], "-1")
-        if model.KINDS[field] == "tres":  # Each resource is changed by itself.
-            amounts = dict.fromkeys(model.amounts(old.get(field)), "-1")
-            amounts.update(model.amounts(new.get(field)))
-            text = ",".join(f"{name}={amount}" for name, amount in amounts.items())
-        words.append(f"{field}={text}")
-    return tuple(words)
-
-
-def commands(
-    found: Objects, goal: Objects, cluster: str, elsewhere: Collection[str] = ()
-) -> list[list[str]]:
-    """Order the changes so that each is valid by itself. Like changes share one command."""
-    here = f"cluster={cluster}"
-    result: list[list[str]] = []
-
-    def batch(steps: Sequence[tuple[str, str, Sequence[str]]]) -> None:
-        alike: dict[tuple[str, ...], list[str]] = defaultdict(list)
-        for verb, key, rest in steps:
-            kind, name, *account = key.split()
-            scope = [] if kind == "qos" else [*(f"account={a}" for a in account), here]
-            if account and verb == "modify":
-                scope.append('partition=""')  # Not the site's own entries for one partition.
-            shared = (verb, "user" if account else kind, *scope, *rest)
-            alike[shared].append(name)
-        for (verb, entity, *rest), every in alike.items():
-            for at in range(0, len(every), 500):
-                where = [] if verb == "add" else ["where"]
-                result.append(
-                    [verb, entity, *where, f"name={','.join(every[at : at + 500])}", *rest]
-                )
-
-    def modify(keys: Sequence[str], among: Collection[str], now: Objects = found) -> None:
-        changes = ((key, _settings(key, now.get(key, {}), goal[key], among)) for key in keys)
-        batch([("modify", key, ("set", *words)) for key, words in changes if words])
-
-    def levels(objects: Objects) -> list[list[str]]:
-        depths = defaultdict(list)
-        for key in of_kind(objects, "account"):
-            depths[len(lineage(objects, key))].append(key)
-        return [*(depths[depth] for depth in sorted(depths)), of_kind(objects, "member")]
-
-    batch([("add", key, ()) for key in of_kind(goal, "qos") if key not in found])
-    modify(of_kind(goal, "qos"), model.QOS)
-    *accounts, members = levels(goal)
-    for level in accounts:
-        batch([("add", k, [f"Parent={goal[k]['Parent']}"]) for k in level if k not in found])
-        modify([key for key in level if key in found], ["Parent"])
-    batch([("add", key, ()) for key in members if key not in found])
-    # Slurm refuses any step that leaves someone below without their default QOS. So each list
-    # first grows to hold the old and the new, and only shrinks once those below have moved.
-    before = {key: {**found.get(key, {}), "Parent": goal[key].get("Parent", "")} for key in goal}
-    for level in (*accounts, members):
-        steps = []
-        for key in level:
-            new = set(names(goal[key].get("QOS")))
-            if new and (old := set(names(inherited(before, key, "QOS")))) != old | new:
-                before[key]["QOS"] = ",".join(sorted(old | new))
-                steps.append(("modify", key, ("set", f"QOS={before[key]['QOS']}")))
-        batch(steps)
-    modify(of_kind(goal, "user"), ["DefaultAccount"])
-    modify(of_kind(goal, "user"), ["AdminLevel"])
-    gone = [key for key in found if key not in goal]
-    # A user's record may outlive its last association here, through another cluster.
-    admins = [key for key in gone if value(key, found[key], "AdminLevel") != "None"]
-    batch([("modify", key, ("set", "AdminLevel=None")) for key in admins])
-    for level in reversed(levels(found)):
-        batch([("delete", key, ()) for key in level if key not in goal])
-    for level in (members, *reversed(accounts)):
-        modify(level, model.ASSOCIATION, before)
-    modify(of_kind(goal, "account"), model.ACCOUNT)
-    for kind, name, *_ in map(str.split, gone):
-        if kind == "qos" or (kind == "account" and f"record {name}" not in elsewhere):
-            result.append(["delete", kind, "where", f"name={name}"])
-    return result
 
 
 def stranded(goal: Objects, jobs: Sequence[Job], elsewhere: Collection[str]) -> list[Job]:

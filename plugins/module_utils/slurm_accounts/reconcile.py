@@ -16,7 +16,7 @@ from ..errors import InputError, MotleyError
 from ..part import Data
 from ..slurm import conf
 from ..slurmdbd import client
-from . import model, plan, sacctmgr
+from . import commands, model, plan, sacctmgr
 from .sacctmgr import Database, Env
 
 _NOTE = "slurm_accounts"
@@ -55,7 +55,7 @@ def _reconcile(
         for key, fields in wanted.items():
             for field in (f for f in fields if model.tres({f: fields[f]}) - found.tres):
                 goal[key][field] = found.objects.get(key, {}).get(field, "")
-    steps = plan.commands(found.objects, goal, cluster, found.elsewhere)
+    steps = commands.between(found.objects, goal, cluster, found.elsewhere)
     changed = bool(steps) or not found.has_cluster
     if stage == "check":
         return {"due": changed, "warnings": warnings}
