@@ -1,5 +1,5 @@
 ---
-- name: Start the lab with two virtual machines
+- name: Start the lab with a virtual machine for the host roles
   hosts: localhost
   gather_facts: false
   vars:
@@ -7,7 +7,7 @@
   tasks:
     - name: Start fresh nodes
       ansible.builtin.command:
-        argv: ["{{ ansible_playbook_python }}", -m, tests.lab.vm, --pair]
+        argv: ["{{ ansible_playbook_python }}", -m, tests.lab.vm, --hosts]
         chdir: "{{ playbook_dir }}/../.."
       environment:
         MOTLEY_LAB: molecule-vm

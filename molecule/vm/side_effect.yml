@@ -1,6 +1,6 @@
 ---
-# The host tests leave their marks, and the kernel tests want vm1 as the only compute node.
-- name: Start the lab afresh, with one virtual machine
+# The host tests leave their marks, and the kernel tests want another disk.
+- name: Start the lab afresh, for the kernel tests
   hosts: localhost
   gather_facts: false
   vars:

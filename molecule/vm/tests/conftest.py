@@ -1,4 +1,4 @@
-"""The host tests share a pair of machines that no playbook has configured."""
+"""The host tests share one machine, which starts unconfigured."""
 
 import pytest
 

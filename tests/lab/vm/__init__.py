@@ -1,5 +1,5 @@
-"""A lab with one or two virtual machines: a real kernel, boot loader, systemd and IOMMU."""
+"""A lab with one virtual machine: a real kernel, boot loader, systemd and IOMMU."""
 
-from .lab import NAME, PEER, SPARE_NICS, VmLab
+from .lab import CABLES, NAME, VmLab
 
-__all__ = ["NAME", "PEER", "SPARE_NICS", "VmLab"]
+__all__ = ["CABLES", "NAME", "VmLab"]

@@ -8,8 +8,10 @@ from .lab import VmLab
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(prog="python -m tests.lab.vm", description=__doc__)
-    parser.add_argument("--pair", action="store_true", help="start vm2 too, cabled to vm1")
+    parser.add_argument(
+        "--hosts", action="store_true", help="for the host roles: the full kernel, and spare NICs"
+    )
     try:
-        VmLab().start(parser.parse_args().pair)
+        VmLab().start(parser.parse_args().hosts)
     except LabError as error:
         sys.exit(f"lab: {error}")

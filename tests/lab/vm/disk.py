@@ -1,4 +1,4 @@
-"""The virtual machines' disk: Debian with GRUB, made without mounting anything."""
+"""The virtual machine's disk: Debian with GRUB, made without mounting anything."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from ..files import remove_tree, write
 from ..machines import MACHINES, Machine
 
 SUITE = "bookworm"
-VMS = {f"vm{n}": Machine(f"vm{n}", 90 + n, MACHINES["ctl"].model) for n in (1, 2)}
+VM = Machine("vm1", 91, MACHINES["ctl"].model)
 # Debian's kernel would use the IOMMU unasked.
 SITE_ARGUMENTS = "console=ttyS0 quiet mitigations=off nokaslr intel_iommu=off"
 _HERE = Path(__file__).parent
@@ -30,11 +30,17 @@ _SLURM = (
     "slurmd",
 )
 _OFFERED = (*_KERNELS, *_SLURM)
-_OFFERED_TO_PAIR = (
+_OFFERED_TO_HOSTS = (
     *_SLURM,
-    *("chrony", "ethtool", "iputils-ping", "nftables", "nfs-common", "nfs-kernel-server"),
-    *("ibverbs-providers", "ibverbs-utils", "infiniband-diags", "opensm", "perftest", "rdma-core"),
-    *("ifenslave", "ifupdown", "netplan.io", "network-manager", "nvme-cli"),
+    *("chrony", "nfs-common", "nfs-kernel-server", "nvme-cli"),
+    *("ibverbs-providers", "ibverbs-utils", "infiniband-diags", "perftest", "rdma-core"),
+    *("firewalld", "ifenslave", "ifupdown", "netplan.io", "network-manager"),
+)
+_INSTALLED_FOR_HOSTS = (
+    *("ethtool", "iputils-ping", "linux-image-amd64", "nftables"),
+    # What the roles' packages depend on, so that an emulated processor need not unpack it.
+    *("cron", "keyutils", "libevent-core-2.1-7", "libibmad5", "libibnetdisc5", "libnfsidmap1"),
+    *("libnvme1", "libpci3", "libpopt0", "librdmacm1", "perl", "uuid-runtime"),
 )
 _INSTALLED = (
     *(name for name in debian.INSTALLED if name not in ("systemd-standalone-sysusers", "tini")),
@@ -59,12 +65,9 @@ _FILES = {
     "etc/initramfs-tools/conf.d/lab": "MODULES=list\nCOMPRESS=zstd\nCOMPRESSLEVEL=1\nRESUME=none\n",
     "etc/initramfs-tools/modules": "virtio_pci\nvirtio_blk\next4\ncrc32c_generic\n",
     "etc/ssh/sshd_config.d/lab.conf": "HostKey /etc/ssh/ssh_host_ed25519_key\nUsePAM no\n",
-    **{
-        f"etc/systemd/network/lab-{vm.name}.network": (
-            f"[Match]\nMACAddress={vm.mac}\n[Network]\nAddress={vm.address}/24\n"
-        )
-        for vm in VMS.values()
-    },
+    "etc/systemd/network/lab-vm1.network": (
+        f"[Match]\nMACAddress={VM.mac}\n[Network]\nAddress={VM.address}/24\n"
+    ),
     "etc/systemd/system/lab-first-boot.service": (
         "[Unit]\nConditionPathExists=!/var/lib/lab-booted\nBefore=ssh.service\n"
         "[Service]\nType=oneshot\nExecStart=/usr/local/sbin/lab-first-boot\n"
@@ -96,18 +99,18 @@ def kernels() -> list[str]:
     return sorted(found, key=lambda name: int(name.split("-")[1]))[-2:]
 
 
-def build_disk(say: Callable[[str], None], pair: bool) -> Path:
-    """The cloud kernel is quick to install, but lacks Soft-RoCE; a pair boots the full one."""
-    repository = archive.repository(SUITE, _OFFERED_TO_PAIR if pair else _OFFERED)
-    kernel = kernels()[1].replace("-cloud", "") if pair else kernels()[0]
-    files = _FILES if pair else {**_FILES, **_DRIVER}
+def build_disk(say: Callable[[str], None], hosts: bool) -> Path:
+    """The cloud kernel is quick to install, but lacks Soft-RoCE, which the host roles need."""
+    repository = archive.repository(SUITE, _OFFERED_TO_HOSTS if hosts else _OFFERED)
+    driver_for = None if hosts else kernels()[0]
+    files = _FILES if hosts else {**_FILES, **_DRIVER}
 
     def build(path: Path) -> None:
         say("Building the virtual machine's disk. This takes a few minutes, once.")
         for name, text in files.items():
             write(path / "files" / name, text, 0o755 if text.startswith("#!") else 0o644)
-        _bootstrap(path, kernel, driver=not pair)
-        _finish(path / "root", kernel, repository)
+        _bootstrap(path, driver_for)
+        _finish(path / "root", repository)
         _make_disk(path / "root", path / "disk.img")
         remove_tree(path / "root")
 
@@ -115,10 +118,12 @@ def build_disk(say: Callable[[str], None], pair: bool) -> Path:
     return cached("vm", inputs, build) / "disk.img"
 
 
-def _bootstrap(path: Path, kernel: str, driver: bool) -> None:
+def _bootstrap(path: Path, kernel: str | None) -> None:
+    """Install that kernel with the driver, or else what the host roles need."""
+    with_driver = ("dkms", f"linux-image-{kernel}", f"linux-headers-{kernel}")
     inside = (
-        *([f"dkms install lab-module/1.0 -k {kernel}"] if driver else []),
-        f"update-initramfs -u -k {kernel}",
+        *([f"dkms install lab-module/1.0 -k {kernel}"] if kernel else []),
+        "update-initramfs -u -k all",
         "systemctl enable systemd-networkd lab-first-boot",
         f"systemctl mask {' '.join(_MASKED)}",
         "grub-mkimage -O i386-pc -o /core.img -p '(hd0,msdos1)/boot/grub' biosdisk part_msdos ext2",
@@ -126,17 +131,14 @@ def _bootstrap(path: Path, kernel: str, driver: bool) -> None:
     debian.mmdebstrap(
         SUITE,
         path / "root",
-        (
-            *_INSTALLED,
-            f"linux-image-{kernel}",
-            *(["dkms", f"linux-headers-{kernel}"] if driver else []),
-        ),
+        (*_INSTALLED, *(with_driver if kernel else _INSTALLED_FOR_HOSTS)),
         f'cp -a {shlex.quote(str(path / "files"))}/. "$1"',
         *(f'chroot "$1" {command}' for command in inside),
     )
 
 
-def _finish(root: Path, kernel: str, repository: Path) -> None:
+def _finish(root: Path, repository: Path) -> None:
+    kernel = next(root.glob("boot/vmlinuz-*")).name.removeprefix("vmlinuz-")
     write(root / "etc/apt/sources.list", "deb [trusted=yes] file:/srv/lab-repository ./\n")
     write(root / "etc/resolv.conf", "")
     call("cp", "-al", repository, root / "srv/lab-repository")

@@ -1,4 +1,4 @@
-"""A light controller, and one or two compute nodes under QEMU on the same bridge."""
+"""A light controller, and one compute node under QEMU on the same bridge."""
 
 from __future__ import annotations
 
@@ -17,12 +17,12 @@ from ..files import write
 from ..lab import CommandError, Lab, require_root, say
 from ..machines import MACHINES
 from ..processes import Holder
-from .disk import SUITE, VMS, build_disk
+from .disk import SUITE, VM, build_disk
 
-NAME, PEER = VMS
-# In a pair, each is cabled to the one of the same name on the other machine.
-_SPARE_SLOTS = range(5, 10)
-SPARE_NICS = tuple(f"enp0s{slot}" for slot in _SPARE_SLOTS)
+NAME = VM.name
+# Spare NICs, cabled to each other two by two.
+_CABLED_SLOTS = ((5, 6), (7, 8), (9, 10))
+CABLES = tuple((f"enp0s{near}", f"enp0s{far}") for near, far in _CABLED_SLOTS)
 # Two identical cards, each in an IOMMU group of its own, and two that share one behind a bridge.
 TWINS = ("0000:00:10.0", "0000:00:11.0")
 SHARED = ("0000:01:01.0", "0000:01:02.0")
@@ -47,21 +47,32 @@ def _accelerator() -> list[str]:
     return ["-accel", "tcg,tb-size=512", "-cpu", "Nehalem"]
 
 
+def _cables() -> list[str]:
+    """Each is a hub of QEMU's own, which unlike a bridge passes LACP."""
+    words = []
+    for hub, slots in enumerate(_CABLED_SLOTS):
+        for slot in slots:
+            words += [
+                *("-netdev", f"hubport,id=spare{slot},hubid={hub}", "-device"),
+                # A bond runs LACP only over links that state their speed.
+                f"virtio-net-pci,netdev=spare{slot},mac=02:77:00:00:{slot:02x}:{VM.mac[-2:]},"
+                f"addr={slot:#x},romfile=,speed=10000,duplex=full",
+            ]
+    return words
+
+
 class VmLab(Lab):
-    def start(self, pair: bool = False) -> None:
-        """Start the controller and vm1 afresh, and for a pair vm2 too."""
+    def start(self, hosts: bool = False) -> None:
+        """Start the controller and vm1 afresh, for the host roles or else the kernel's."""
         require_root()
-        disk = build_disk(say, pair)
-        names = [NAME, PEER] if pair else [NAME]
+        disk = build_disk(say, hosts)
         self.up(["ctl"], SUITE)
         try:
-            write(self.inventory / "hosts.yml", yaml.safe_dump(self._inventory(names)))
-            for name in names:
-                self._prepare(name, disk)
-                self._power_on(name, self._cables(name) if pair else [])
-                say(f"Booting {name}. Its console is in {self._directory(name) / 'console'}.")
-            for name in names:
-                self._await_boot(name, None)
+            write(self.inventory / "hosts.yml", yaml.safe_dump(self._inventory()))
+            self._prepare(disk)
+            self._power_on(_cables() if hosts else [])
+            say(f"Booting {NAME}. Its console is in {self._directory / 'console'}.")
+            self._await_boot(None)
         except BaseException:
             self.down()
             raise
@@ -69,7 +80,7 @@ class VmLab(Lab):
     def run(
         self, node: str, shell_command: str, check: bool = True, input: str | None = None
     ) -> subprocess.CompletedProcess[str]:
-        if node not in VMS:
+        if node != NAME:
             return super().run(node, shell_command, check, input)
         ssh = ["ssh", "-F", str(self.ssh_config), node, f"bash -c {shlex.quote(shell_command)}"]
         result = subprocess.run(ssh, input=input or "", capture_output=True, text=True)
@@ -77,78 +88,61 @@ class VmLab(Lab):
             raise CommandError(result.returncode, shell_command, result.stdout, result.stderr)
         return result
 
-    def boot_id(self, name: str = NAME) -> str:
+    def boot_id(self) -> str:
         """Return what tells this boot from any other, or "" while the machine does not answer."""
-        return self.run(name, "cat /proc/sys/kernel/random/boot_id", check=False).stdout.strip()
+        return self.run(NAME, "cat /proc/sys/kernel/random/boot_id", check=False).stdout.strip()
 
-    def reboot(self, name: str = NAME) -> None:
-        before = self.boot_id(name)
-        self.run(name, "systemctl reboot", check=False)
-        self._await_boot(name, before)
+    def reboot(self) -> None:
+        before = self.boot_id()
+        self.run(NAME, "systemctl reboot", check=False)
+        self._await_boot(before)
 
-    def console(self, name: str = NAME) -> str:
-        path = self._directory(name) / "console"
+    def console(self) -> str:
+        path = self._directory / "console"
         return path.read_text(errors="replace") if path.exists() else ""
 
-    def _directory(self, name: str) -> Path:
-        return self.state / "vms" / name
+    @property
+    def _directory(self) -> Path:
+        return self.state / "vms" / NAME
 
-    def _prepare(self, name: str, disk: Path) -> None:
-        directory = self._directory(name)
+    def _prepare(self, disk: Path) -> None:
+        directory = self._directory
         seed = directory / "seed"
-        write(seed / "etc/hostname", f"{name}\n")
-        hosts = "".join(f"{m.address} {m.name}\n" for m in (*VMS.values(), MACHINES["ctl"]))
+        write(seed / "etc/hostname", f"{NAME}\n")
+        hosts = "".join(f"{m.address} {m.name}\n" for m in (VM, MACHINES["ctl"]))
         write(seed / "etc/hosts", f"127.0.0.1 localhost\n{hosts}")
-        self._ssh.install_keys(VMS[name], seed)
+        self._ssh.install_keys(VM, seed)
         call("tar", "-C", seed, "-cf", directory / "seed.tar", "etc", "root")
         call("qemu-img", "create", "-fqcow2", "-Fraw", "-b", disk, directory / "disk.qcow2")
         # An emulated processor can be too busy to answer for a while.
         patient = (
-            f"Host {name} {VMS[name].address}\n  HostName {VMS[name].address}\n"
+            f"Host {NAME} {VM.address}\n  HostName {VM.address}\n"
             "  ServerAliveCountMax 60\n  ConnectTimeout 60\n"
         )
         write(self.ssh_config, patient + self.ssh_config.read_text())
 
-    def _inventory(self, names: list[str]) -> dict[str, Any]:
+    def _inventory(self) -> dict[str, Any]:
         inventory: dict[str, Any] = yaml.safe_load((self.inventory / "hosts.yml").read_text())
         everyone = inventory["all"]
         # These nodes have cgroups, so Slurm keeps Motley's own settings.
         del everyone["vars"]["slurm_settings"], everyone["vars"]["slurm_cgroup_settings"]
         everyone["vars"]["ansible_timeout"] = 60
-        hosts = {name: {"ansible_host": VMS[name].address} for name in names}
-        everyone["children"]["slurm_compute"] = {"hosts": hosts}
+        everyone["children"]["slurm_compute"] = {"hosts": {NAME: {"ansible_host": VM.address}}}
         return inventory
 
-    def _cables(self, name: str) -> list[str]:
-        """Sockets, since a bridge would not pass LACP."""
-        here, there = self._directory(name), self._directory(PEER if name == NAME else NAME)
-        words = []
-        for slot in _SPARE_SLOTS:
-            mac = f"02:77:00:00:{slot:02x}:{VMS[name].mac[-2:]}"
-            words += [
-                "-netdev",
-                f"dgram,id=spare{slot},local.type=unix,local.path={here}/cable{slot},"
-                f"remote.type=unix,remote.path={there}/cable{slot}",
-                "-device",
-                # A bond runs LACP only over links that state their speed.
-                f"virtio-net-pci,netdev=spare{slot},mac={mac},addr={slot},romfile=,"
-                "speed=10000,duplex=full",
-            ]
-        return words
-
-    def _power_on(self, name: str, more: list[str]) -> None:
-        directory = self._directory(name)
+    def _power_on(self, more: list[str]) -> None:
+        directory = self._directory
         enter = ("nsenter", "--target", str(self._network.holder.running_pid()), "--net")
-        call(*enter, "ip", "tuntap", "add", "dev", name, "mode", "tap")
-        call(*enter, "ip", "link", "set", "dev", name, "master", "br0", "up")
+        call(*enter, "ip", "tuntap", "add", "dev", NAME, "mode", "tap")
+        call(*enter, "ip", "link", "set", "dev", NAME, "master", "br0", "up")
         qemu = [
             *("qemu-system-x86_64", "-machine", "q35", *_accelerator(), "-m", "1536"),
             *("-nodefaults", "-display", "none", "-serial", f"file:{directory}/console"),
             *("-drive", f"id=root,if=none,cache=unsafe,file={directory}/disk.qcow2"),
             *("-drive", f"id=seed,if=none,format=raw,readonly=on,file={directory}/seed.tar"),
-            *("-netdev", f"tap,id=lab,ifname={name},script=no,downscript=no"),
+            *("-netdev", f"tap,id=lab,ifname={NAME},script=no,downscript=no"),
             *(word for device in _DEVICES for word in ("-device", device)),
-            *("-device", f"virtio-net-pci,netdev=lab,mac={VMS[name].mac},addr=4,romfile="),
+            *("-device", f"virtio-net-pci,netdev=lab,mac={VM.mac},addr=4,romfile="),
             *more,
         ]
         holder = Holder(directory)
@@ -159,13 +153,13 @@ class VmLab(Lab):
         finally:
             holder.close_pipes()
 
-    def _await_boot(self, name: str, before: str | None) -> None:
+    def _await_boot(self, before: str | None) -> None:
         deadline = time.monotonic() + _BOOT_S
-        while self.boot_id(name) in ("", before):
-            if Holder(self._directory(name)).pid is None:
-                raise LabError(f"QEMU ended:\n{(self._directory(name) / 'log').read_text()}")
-            console = self.console(name)[-3000:]
+        while self.boot_id() in ("", before):
+            if Holder(self._directory).pid is None:
+                raise LabError(f"QEMU ended:\n{(self._directory / 'log').read_text()}")
+            console = self.console()[-3000:]
             if time.monotonic() > deadline or "(initramfs)" in console[-30:]:
-                raise LabError(f"{name} did not boot:\n{console}")
+                raise LabError(f"{NAME} did not boot:\n{console}")
             time.sleep(2)
-        self.run(name, "systemctl is-system-running --wait", check=False)
+        self.run(NAME, "systemctl is-system-running --wait", check=False)
