@@ -15,10 +15,28 @@
       vars:
         __discovery_offers: "{{ __motley_mode == 'upgrade' }}"
 
+    - name: Look at Slurm on the other hosts
+      motley.cluster.slurm_version:
+        step: look
+        version: "{{ __discovery_result.survey.slurm.named or '' }}"
+      delegate_to: "{{ item }}"
+      loop: >-
+        {{ (groups.slurm_controller + groups.slurm_database | default([])
+            + (groups.slurm_login | default([]) | difference(groups.slurm_compute)
+               if __discovery_result.survey.slurm.named else []))
+           | unique if __motley_mode == 'upgrade' else [] }}
+      run_once: true
+      failed_when: false # The plan says whether that matters.
+      register: __motley_looks
+
+    # Unless a killed run may have left it stopped. It is then asked once it runs again.
     - name: Ask the scheduler for its nodes
       motley.cluster.scheduler:
       delegate_to: "{{ __discovery_layout.controller }}"
       run_once: true
+      when: >-
+        __motley_looks.results | default([]) | selectattr('found', 'defined')
+        | selectattr('found.moving') | list | length == 0
       register: __motley_scheduler
 
     - name: Plan the waves, and take the lock
@@ -34,6 +52,10 @@
         msg: "{{ __motley_rollout.lines }}"
       run_once: true
 
+    - name: Move Slurm where it must go first
+      ansible.builtin.include_tasks: tasks/slurm_first.yml
+      when: __motley_rollout.fence is defined and __motley_rollout.slurm.steps | default([]) | length > 0
+
     - name: Make passes until there is no more to do
       ansible.builtin.include_tasks: tasks/passes.yml
       when: __motley_rollout.fence is defined
@@ -44,6 +66,10 @@
   become: true
   run_once: true
   tasks:
+    - name: Move Slurm on the login nodes, if the others have it
+      ansible.builtin.include_tasks: tasks/slurm_last.yml
+      when: __motley_pass is defined and __motley_rollout.slurm.logins | default([]) | length > 0
+
     - name: Give back the lock
       motley.cluster.rollout:
         step: close

@@ -21,6 +21,13 @@
         __release_work: "{{ __motley_step.work[inventory_hostname].apply }}"
         __motley_fence: "{{ __motley_rollout.fence }}"
       when: __motley_step.work[inventory_hostname].apply is not none
+
+    - name: Move Slurm
+      motley.cluster.slurm_version:
+        step: move
+        version: "{{ __motley_step.work[inventory_hostname].apply.slurm.version }}"
+        fence: "{{ __motley_rollout.fence }}"
+      when: (__motley_step.work[inventory_hostname].apply or {}).slurm.version is defined
   rescue:
     - name: Keep the error for the verdict
       ansible.builtin.set_fact:

@@ -35,6 +35,7 @@ class ActionModule(ClusterAction):
         if step == "source":
             return {"ledger": self._wants_ledger(view)}
         data = self._gather(view, self.variable("__motley_source")["ledger"])
+        upgrade = data["upgrade"]
         files = {kind: str(folder / f"{view}.{kind}") for kind in ("html", "json")}
         try:
             folder.mkdir(parents=True, exist_ok=True)
@@ -48,7 +49,7 @@ class ActionModule(ClusterAction):
         return {
             "lines": [*summary.lines(data), "", f"Page: {files['html']}", f"Data: {files['json']}"],
             "stats": {f"motley_{view}": {**summary.stats(data), **files}},
-            "refused": bool(strict and data["upgrade"]["blocked"]),
+            "refused": bool(strict and (upgrade["blocked"] or upgrade["slurm"]["refused"])),
         }
 
     def _flag(self, name: str) -> bool | None:

@@ -6,7 +6,7 @@ from typing import Any
 
 from ..action_utils.cluster import ClusterAction
 from ..module_utils.ledger import refuse_if_locked
-from ..plugin_utils import releases, reports, stacks
+from ..plugin_utils import releases, reports, slurm_versions, stacks
 from ..plugin_utils.cluster import Cluster
 
 
@@ -21,6 +21,7 @@ class ActionModule(ClusterAction):
         if args.get("record"):
             return self._record(cluster, held)
         stacks.check_parts(cluster, held)
+        chosen = slurm_versions.for_site(cluster, held)
         self.warn(reports.by_message([(h, n) for h in hosts if (n := _note(cluster, h, held))]))
         # Each stack once, since every host's task has to look through this result.
         works: list[dict[str, Any]] = []
@@ -30,10 +31,20 @@ class ActionModule(ClusterAction):
             if work not in works:
                 works.append(work)
             index[host] = works.index(work)
-        return {"stacks": works, "index": index, "fence": cluster.fence}
+        return {
+            "stacks": works,
+            "index": index,
+            "fence": cluster.fence,
+            "slurm": chosen,
+            "new": any(not cluster.surveys[host]["slurm"]["installed"] for host in here),
+        }
 
     def _record(self, cluster: Cluster, held: dict[str, dict[str, Any]]) -> dict[str, Any]:
         nodes = cluster.unsaved_records()
+        for host in set(self.batch) & set(cluster.records):
+            installed = (self.host_variable(host, "__release_slurm") or {}).get("installed")
+            if installed and installed != cluster.records[host].get("slurm"):
+                nodes[host] = {"record": {**cluster.records[host], "slurm": installed}}
         events = []
         for host, release in held.items():
             if release != cluster.stored(host, "release"):

@@ -15,7 +15,9 @@ from typing import Any
 from ansible.utils.display import Display
 
 from ..action_utils.cluster import ClusterAction
+from ..module_utils.errors import MotleyError
 from ..module_utils.ledger import refuse_if_locked
+from ..plugin_utils.rollout import slurm as rollout_slurm
 from ..plugin_utils.rollout import steps as rollout_steps
 from ..plugin_utils.rollout import summary as rollout_summary
 from ..plugin_utils.rollout.admission import admit
@@ -35,6 +37,10 @@ class ActionModule(ClusterAction):
         if step == "close":
             return self._close(plan)
         view = self._view(plan["mode"])
+        if step == "replan":
+            return self._replan(view, plan)
+        if step == "logins":
+            return rollout_slurm.beginning(rollout_slurm.login_steps(view, plan["slurm"]))
         outcome = admit(view, plan) if step == "admit" else self._decide(step, view)
         lease = LEASE + outcome.seconds
         if self.layout.state_host != self.layout.controllers[0]:
@@ -57,20 +63,24 @@ class ActionModule(ClusterAction):
 
     def _view(self, mode: str, events: bool = True) -> View:
         options = parse_options(self.settings(SETTINGS))
-        states = self.variable("__motley_scheduler")["states"]
+        # Slurm is not asked while its own move is unfinished.
+        states = self.variable("__motley_scheduler").get("states", {})
         return View(self.cluster(events=events), states, options, mode)
 
     def _open(self, view: View) -> dict[str, Any]:
         cluster, takeover = view.cluster, view.options.takeover
         if not takeover:
             refuse_if_locked(cluster.lock)
-        plan = make_plan(view, [str(host) for host in self.task_vars["ansible_play_hosts_all"]])
-        due = bool(plan["hosts"] or plan["observe"])
+        slurm = self._slurm(view) if view.mode == "upgrade" else {}
+        asked = "states" in self.variable("__motley_scheduler")
+        plan = self._plan(view, self._selected if asked else [], slurm)
+        others = rollout_summary.slurm_hosts(plan)
+        due = bool(plan["hosts"] or plan["observe"] or others)
         result = {**plan, "changed": due, "lines": rollout_summary.plan_lines(plan)}
         # A dead run's lock is taken even with nothing left to do, so that it is given back.
         if self.check_mode or not (due or cluster.lock["holder"]):
             status = "planned" if due else "partial" if plan["left_out"] else "done"
-            remaining = [*plan["hosts"], *plan["left_out"]]
+            remaining = list(dict.fromkeys([*plan["hosts"], *plan["left_out"], *others]))
             return {**result, "outcome": {"status": status, "done": [], "remaining": remaining}}
         lock = self.ledger(
             "acquire",
@@ -82,9 +92,34 @@ class ActionModule(ClusterAction):
         fence = {"ledger": lock["ledger"], "generation": lock["generation"]}
         return {**result, "fence": fence, "began": cluster.now}
 
+    @property
+    def _selected(self) -> list[str]:
+        return [str(host) for host in self.task_vars["ansible_play_hosts_all"]]
+
+    def _slurm(self, view: View) -> dict[str, Any]:
+        looks = {each["item"]: each for each in self.variable("__motley_looks").get("results", [])}
+        # The inventory's check ran on every host that --limit leaves in.
+        selected = [host for host in looks if self.host_variable(host, "__discovery_layout")]
+        return rollout_slurm.make_plan(view, looks, selected, self.check_mode)
+
+    def _plan(self, view: View, selected: list[str], slurm: dict[str, Any]) -> dict[str, Any]:
+        plan = make_plan(view, selected)
+        plan["left_out"].update(slurm.get("left_out", {}))
+        return {**plan, "slurm": slurm, "release": plan["release"] or slurm.get("release", "")}
+
+    def _replan(self, view: View, old: dict[str, Any]) -> dict[str, Any]:
+        """The nodes are planned for once more, since the controllers' move may take hours."""
+        try:
+            plan = self._plan(view, self._selected, old["slurm"])
+        except MotleyError:
+            self.ledger("write", generation=old["fence"]["generation"], lease=0)
+            raise
+        return {**plan, "fence": old["fence"], "began": old["began"]}
+
     def _close(self, plan: dict[str, Any]) -> dict[str, Any]:
         events = self.ledger("read", hosts=[], history=True)["events"]
-        summary = rollout_summary.summarise(plan, events, self.variable("__motley_pass")["stop"])
+        stop = (self.variable("__motley_pass") or {"stop": "failure"})["stop"]
+        summary = rollout_summary.summarise(plan, events, stop)
         closed = {"kind": "closed", "detail": summary["verdict"][0]}
         self.ledger("write", generation=plan["fence"]["generation"], events=[closed], lease=0)
         return {
@@ -93,6 +128,12 @@ class ActionModule(ClusterAction):
         }
 
     def _decide(self, step: str, view: View) -> Outcome:
+        if step == "slurm":
+            slurm = self.variable("__motley_rollout")["slurm"]
+            state = self.variable("__motley_slurm")
+            state = state or rollout_slurm.beginning(slurm["steps"], slurm["touched"])
+            result = self.variable("__motley_slurm_result")
+            return rollout_slurm.advance(view.cluster, state, result, view.options.slurm_timeout)
         admitted = self.variable("__motley_pass")
         if step == "warmed":
             return rollout_steps.warmed(self._warm_ups(admitted["warm"]))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+from contextlib import suppress
 from typing import Any
 
 from ..action_utils.base import Action, plain
@@ -13,8 +14,10 @@ from ..module_utils.packages import site
 from ..module_utils.part import Part
 from ..module_utils.parts import PARTS
 from ..module_utils.values import parse_text
-from ..plugin_utils import releases
+from ..plugin_utils import releases, slurm_versions
 from ..plugin_utils.classes import hardware_classes
+
+_CENTRAL = ("controller", "database")
 
 
 class ActionModule(Action):
@@ -49,12 +52,27 @@ class ActionModule(Action):
         for key, each in wishes.items():
             survey[key].update(each)
         if software:
+            self._add_slurm(survey, host, delegated)
             now = survey.pop("time")
             survey["clock"] = [now - time.time(), now - began]
         facts = dict(result.get("ansible_facts", {}))
         if not delegated:
             facts["motley_hardware"] = survey["hardware"]
         return {**result, "survey": survey, "ansible_facts": {} if delegated else facts}
+
+    def _add_slurm(self, survey: dict[str, Any], host: str, delegated: bool) -> None:
+        groups, found = self.task_vars["groups"], survey["slurm"]
+        found["central"] = any(host in groups.get(f"slurm_{g}", []) for g in _CENTRAL)
+        named, nodes = slurm_versions.of(survey["stack"]), groups.get("slurm_compute")
+        if nodes and not delegated and self.variable("motley_releases") is None:
+            # The releases may be set for the compute nodes alone, which report any mistake.
+            theirs = self.task_vars["hostvars"][nodes[0]]
+            known, name = (plain(theirs.get(f"motley_{key}")) for key in ("releases", "release"))
+            with suppress(InputError):
+                named = slurm_versions.of((releases.resolve(known, name, None) or {}).get("stack"))
+        found["named"] = named
+        if named and not found["installed"]:
+            found["version"] = named
 
     def _options(self, part: Part | HostRole) -> dict[str, Any]:
         values = {name: self.variable(f"{part.key}_{name}") for name in part.options}
@@ -63,6 +81,10 @@ class ActionModule(Action):
     def _wishes(self, role: HostRole, host: str) -> dict[str, Any]:
         borrowed = {name: self.variable(name) for name in role.borrows}
         options = {**self._options(role), **{k: v for k, v in borrowed.items() if v is not None}}
+        if role.locates and options.get("enabled"):
+            groups, hostvars = self.task_vars["groups"], self.task_vars["hostvars"]
+            names = [host, *(name for group in role.locates for name in groups.get(group, []))]
+            options["addresses"] = {n: plain(hostvars[n].get("ansible_host", n)) for n in names}
         try:
             return {"wanted": role.parse(options, host, self.task_vars["groups"])}
         except InputError as error:

@@ -11,10 +11,21 @@ from .intel_gpu.part import PART as INTEL_GPU
 from .kernel.part import PART as KERNEL
 from .nvidia.part import PART as NVIDIA
 from .part import Data, Part
+from .slurm_version.part import PART as SLURM
 from .toolchain.part import PART as TOOLCHAIN
 from .vfio.part import PART as VFIO
 
-PARTS: tuple[Part, ...] = (KERNEL, FIRMWARE, VFIO, NVIDIA, AMDGPU, INTEL_GPU, FPGA, TOOLCHAIN)
+PARTS: tuple[Part, ...] = (
+    KERNEL,
+    FIRMWARE,
+    VFIO,
+    NVIDIA,
+    AMDGPU,
+    INTEL_GPU,
+    FPGA,
+    TOOLCHAIN,
+    SLURM,
+)
 
 
 def section(stack: Data, key: str) -> dict[str, Any]:

@@ -23,6 +23,7 @@ class NodeState(NamedTuple):
     free_in: int | None  # Seconds until its jobs reach their limits; None if one has no limit.
     gpus: int
     labels: list[str]
+    version: str | None = None  # Of its agent, when the scheduler last heard from it.
 
 
 class Scheduler(Protocol):

@@ -20,7 +20,7 @@ from .packages import manager, repositories
 from .packages.converge import not_offered, pinned_names
 from .packages.versions import matches
 from .part import Data
-from .parts import PARTS, fit, section
+from .parts import PARTS, fit, section, with_section
 from .slurm import survey as slurm
 from .vfio import part as vfio
 
@@ -60,7 +60,7 @@ def software(
         "idle": not occupancy.work(),
         "reboot": kernel.awaited_reboots(options.get("kernel", {})),
         "munge": munge.survey(),
-        "slurm": slurm.survey(slurm_dir, controller),
+        "slurm": {**found["slurm"], **slurm.survey(slurm_dir, controller)},
         "time": time.time(),
     }
 
@@ -77,6 +77,8 @@ def offers(
     there = {k: v for k, v in target["packages"].items() if not matches(v, installed[k])}
     back = {name: installed[name] for name in there if installed[name]}
     goal, now = fit(target, found), fit({"packages": {}}, found)
+    # A stack holds no Slurm version unless its release names one.
+    now = with_section(now, "slurm", {"version": found.get("slurm", {}).get("installed")})
     moving = [
         part
         for part in PARTS

@@ -17,7 +17,7 @@ options:
     description: The step to take.
     type: str
     required: true
-    choices: [open, admit, warmed, begin, judge, settle, finish, close]
+    choices: [open, slurm, replan, admit, warmed, begin, judge, settle, finish, logins, close]
   mode:
     description: What the rollout that is being opened is for.
     type: str

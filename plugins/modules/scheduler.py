@@ -68,6 +68,11 @@ options:
       - Seconds to wait.
     type: int
     default: 0
+  patience:
+    description:
+      - Seconds to wait first for the nodes to register with a controller that has just started.
+    type: int
+    default: 0
 extends_documentation_fragment:
   - motley.cluster.node.fence
 author:
@@ -97,6 +102,7 @@ SPEC = {
     "watch": {"type": "list", "elements": "str", "default": []},
     "run": {"type": "dict", "default": {}},
     "timeout": {"type": "int", "default": 0},
+    "patience": {"type": "int", "default": 0},
     "fence": FENCE,
 }
 
@@ -105,6 +111,8 @@ def work(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
     slurm, purpose = Slurm(), params["purpose"]
     changed: list[str] = []
     outputs = {}
+    if params["patience"]:
+        slurm.await_registration(params["patience"])
     if any(params[key] for key in ("labels", "resume", "reserve", "drain", "run")):
         with fenced(params["fence"], check_mode):
             if params["labels"]:

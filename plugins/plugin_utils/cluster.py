@@ -74,7 +74,10 @@ class Cluster:
         ):
             if found:
                 into[host] = found
+        had = (self.stored(host, "record") or {}).get("slurm")
+        slurm = survey.get("slurm", {}).get("installed") or had
         return {
+            **({"slurm": slurm} if slurm else {}),
             "hardware": records.refreshed(recorded, live),
             "hostname": survey["hostname"],
             "address": survey["address"],

@@ -107,7 +107,13 @@ def _stack(layers: list[_Layer], chosen: Mapping[str, str | None]) -> dict[str, 
             for key, value in _scope((what, release), scope).items():
                 # The others are read too, so that a mistake in one shows on every host.
                 where = f"{what}.{scope}.{key}"
-                overlaid = _overlay(stack, parse_mapping(value, where, _STACK_KEYS), where)
+                layer = parse_mapping(value, where, _STACK_KEYS)
+                if "slurm" in layer:
+                    raise InputError(
+                        f"{where} has a section slurm, and a cluster has one version of Slurm. "
+                        f"Move it to {what}."
+                    )
+                overlaid = _overlay(stack, layer, where)
                 stack = overlaid if key == chosen.get(scope) else stack
     return stack
 

@@ -108,6 +108,15 @@ def add_flags(settings: dict[str, str], key: str, *wanted: str) -> None:
     settings[key] = ",".join(filter(None, [settings.get(key), *new]))
 
 
+def obsolete(settings: Mapping[str, str], version: Version) -> list[str]:
+    """Say which of these keys, in lower case, a version no longer takes."""
+    return [
+        f"{key}={settings[key]} was dropped in {show(since)}. {remedy}"
+        for key, which, since, remedy in _DROPPED
+        if key in settings and which in (None, settings[key].lower()) and version >= since
+    ]
+
+
 def overlay(base: Mapping[str, str], given: object, what: str, version: Version) -> dict[str, str]:
     """Lay the site's keys, in any case, over others. A null removes a key."""
     merged = dict(base)

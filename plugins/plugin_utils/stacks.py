@@ -30,7 +30,7 @@ def for_record(release: Data, hardware: Data, recorded: Data | None) -> dict[str
     for part in PARTS:
         had, wanted = section(has, part.key), section(stack, part.key)
         applies = had or part.applies({**hardware, "accelerators": cards}, {})
-        kept = {} if part.key in ("kernel", "firmware") else had
+        kept = {} if part.key in ("kernel", "firmware", "slurm") else had
         stack = with_section(stack, part.key, {**kept, **wanted} if applies else {})
     return {"name": release["name"], "stack": stack}
 
@@ -44,7 +44,7 @@ def departures(stack: Data, survey: Data) -> list[str]:
     ]
     for part in PARTS:
         wanted = section(stack, part.key)
-        if part.key in survey and (wanted or survey[part.key]["applies"]):
+        if part.key in survey and (wanted or survey[part.key].get("applies")):
             found += part.departures(wanted, survey)
     return found
 

@@ -141,6 +141,10 @@ def removals(change: Change, pins: str) -> list[str]:
     return re.findall(r"^Remv ([^\s:]+)", output.out, re.M)
 
 
+def has_foreign_policy() -> bool:
+    return os.path.lexists(POLICY) and storage.read(POLICY) != _POLICY_SCRIPT
+
+
 @contextmanager
 def unstarted(service: str) -> Iterator[None]:
     """Keep an install from starting one more service, which the caller will configure first."""
@@ -156,7 +160,7 @@ def _unconfigured_daemons_kept_down() -> Iterator[dict[str, str]]:
     """Yield the environment for dpkg. A policy of the site's own stays in force."""
     down = [name for name in _NEED_CONFIGURATION if not services.is_active(name)]
     down += _ALSO_UNSTARTED
-    ours = not os.path.lexists(POLICY) or storage.read(POLICY) == _POLICY_SCRIPT
+    ours = not has_foreign_policy()
     if ours:
         storage.write(POLICY, _POLICY_SCRIPT, 0o755)
     try:

@@ -108,7 +108,7 @@ def named(lines: list[Line], key: str) -> list[Line]:
 
 def version_of(text: str | None) -> tuple[int, int] | None:
     """Find a major release such as (22, 5) in a version or in the output of -V."""
-    found = re.search(r"(\d\d)\.(\d\d)\.", text or "")
+    found = re.search(r"(\d\d)\.(\d\d)(?:\.|$)", text or "")
     return (int(found[1]), int(found[2])) if found else None
 
 

@@ -16,7 +16,7 @@ Fields = Mapping[str, str]
 _SILENT = r"NOT_RESPONDING|\*|UNKNOWN"
 _UNHEALTHY = rf"{_SILENT}|(?<!_)DOWN|FAIL|INVALID_REG|FUTURE|REBOOT|ERROR"
 _SLURMS_OWN_REASONS = ("Not responding", "Node unexpectedly rebooted")
-_FIELD = re.compile(r"(?:^| )(NodeName|State|Gres|Partitions|AvailableFeatures)=(\S*)")
+_FIELD = re.compile(r"(?:^| )(NodeName|State|Gres|Partitions|AvailableFeatures|Version)=(\S*)")
 _REASON = re.compile(r" Reason=(.*?)(?: \[[^\]\s]*@[^\]]*\]| Comment=| Extra=|\s*$)")
 _START_TIMEOUT = 90
 
@@ -62,6 +62,7 @@ def node_state(
         free_in=max(limits, default=0) if len(limits) == len(jobs) else None,
         gpus=sum(count for _, count in _gpus(fields)),
         labels=[label for label in features if label not in ("", "(null)")],
+        version=fields["Version"] if fields.get("Version", "")[:1].isdigit() else None,
     )
 
 
@@ -132,6 +133,15 @@ class Slurm:
         joined = {node: ",".join(each) for node, each in labels.items()}
         for features, nodes in _by_value(joined).items():
             self._update(nodes, f"AvailableFeatures={features}", f"ActiveFeatures={features}")
+
+    def await_registration(self, seconds: int) -> None:
+        """A controller that has just started knows nothing of a node until that registers."""
+
+        def registered() -> bool:
+            states = [fields["State"] for fields in self._nodes().values()]
+            return not any(re.search(_SILENT, each) and "DOWN" not in each for each in states)
+
+        wait_until(registered, seconds)
 
     def _nodes(self) -> dict[str, Fields]:
         return parse_nodes(run(["scontrol", "--all", "--oneliner", "show", "nodes"]))

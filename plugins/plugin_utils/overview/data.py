@@ -11,6 +11,7 @@ from ..classes import hardware_classes
 from ..cluster import Cluster
 from ..hostlist import natural_key
 from ..planner.capacity import capacity_budget
+from ..rollout import slurm
 from ..rollout.options import Options
 from ..rollout.view import State
 from . import forecast, proof
@@ -50,6 +51,7 @@ def gather(
     # A report on a cluster with no target has no upgrade to look forward to.
     moving = selected if targets or view == "plan" else []
     upgrade = forecast.forecast(outlook, moving)
+    upgrade["slurm"] = slurm.foresee(cluster, {h: each["stack"] for h, each in targets.items()})
     down = [*held, *out]
     budget = capacity_budget(fleet, workloads, down)
     return {
@@ -57,7 +59,7 @@ def gather(
         "view": view,
         "time": cluster.now,
         "sources": {"ledger": sources.ledger, "scheduler": sources.states is not None},
-        "notes": _notes(cluster, sources, options),
+        "notes": [*upgrade["slurm"]["lines"], *_notes(cluster, sources, options)],
         "classes": hardware_classes(fleet),
         "eligibility": proof.matrix(cluster, workloads),
         "upgrade": upgrade,

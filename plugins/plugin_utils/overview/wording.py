@@ -54,13 +54,15 @@ def verdict(data: Mapping[str, Any]) -> str:
     moved = sum(len(wave["hosts"]) for wave in upgrade["waves"])
     left = sum(len(group["hosts"]) for group in upgrade["left_out"])
     tail = f" {count(left, 'node')} would be left out." if left else ""
+    if refusal := upgrade["slurm"]["refused"]:
+        return f"{name} would be refused. {refusal}"
     if blocked:
         return f"{name} would be refused: {count(blocked, 'node')} cannot be drained."
     if moved:
         return (
             f"{name} takes {count(moved, 'node')} in {count(len(upgrade['waves']), 'wave')}.{tail}"
         )
-    if upgrade["done"] and not left:
+    if upgrade["done"] and not left and not upgrade["slurm"]["lines"]:
         return f"{name} has nothing to do: {count(len(upgrade['done']), 'node')} already on it."
     return f"No node to upgrade.{tail}"
 

@@ -294,6 +294,9 @@ def _hold(
         },
         "kernel": back.get("kernel") or _kernel_before(cluster.surveys[host], target),
     }
+    if "slurm" in target["stack"] or back.get("slurm"):
+        # Like the kernel, the Slurm to come back to, which the fallback may leave open.
+        step["slurm"] = back.get("slurm") or cluster.surveys[host]["slurm"].get("installed")
     outcome.nodes[host] = {"step": step}
     if old.get("goal") != goal or host not in announced:
         kind = "draining" if goal == "upgrade" else "reserved"

@@ -18,6 +18,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 LEASE = 1800  # Seconds; every step renews it.
+MOVED = "slurm moved"  # A host outside the waves runs the new Slurm.
 Event = Mapping[str, Any]
 # After these, a run has nothing more to do with a node.
 _FINAL = ("resumed", "set aside", "left out", "stranded", "lost")

@@ -18,6 +18,7 @@ from ..qualification import specs as gate_specs
 _DEFAULTS: dict[str, object] = {
     "motley_accept_shortfall": [],
     "motley_allow_no_way_back": False,
+    "motley_approve_slurm": "",
     "motley_canaries": [],
     "motley_defer_classes": [],
     "motley_domain_limits": {},
@@ -27,6 +28,7 @@ _DEFAULTS: dict[str, object] = {
     "motley_qualify_all": False,
     "motley_ramp": True,
     "motley_skip_baseline": False,
+    "motley_slurm_timeout": "4h",
     "motley_stop_after_canaries": False,
     "motley_takeover": False,
     "motley_time_limit": "7d",
@@ -49,6 +51,8 @@ class Options(NamedTuple):
     stop_after_canaries: bool
     takeover: bool
     allow_no_way_back: bool
+    approved_slurm: str
+    slurm_timeout: int
 
 
 def parse_options(given: Mapping[str, Any]) -> Options:
@@ -86,4 +90,6 @@ def parse_options(given: Mapping[str, Any]) -> Options:
         stop_after_canaries=parse_flag(*get("stop_after_canaries")),
         takeover=parse_flag(*get("takeover")),
         allow_no_way_back=parse_flag(*get("allow_no_way_back")),
+        approved_slurm=str(get("approve_slurm")[0]).strip(),
+        slurm_timeout=parse_duration(*get("slurm_timeout")),
     )

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from ...module_utils.slurm_version.versions import fits
 from .. import stacks
 from ..evidence import NOT_CONFIGURED
 from ..qualification import builtin as gates
@@ -65,6 +66,8 @@ def _start(view: View, host: str, step: dict[str, Any], outcome: Outcome) -> Non
         work["apply"] = stacks.work(stack, replace=True, restored=restored)
         back = {"before": step.get("kernel"), "restoring": True} if state == "restoring" else {}
         work["apply"]["kernel"].update(back, held=True)
+        if back and fits(work["apply"]["slurm"].get("version"), step.get("slurm")):
+            work["apply"]["slurm"] = {"version": step["slurm"]}
         # No step renews the lease while a driver is built and the node reboots.
         outcome.seconds = _CHANGE_SECONDS
         detail = f"{now} to {release['name']}" if state == "changing" else release["name"]
@@ -137,7 +140,7 @@ def _pass(view: View, trial: Trial, tally: str, outcome: Outcome) -> None:
         return
     state = {"checking": "checked", "changing": "passed", "restoring": "restored"}[step["state"]]
     if state == "passed":
-        previous = {key: step.get(key) for key in ("fallback", "before", "kernel")}
+        previous = {key: step.get(key) for key in ("fallback", "before", "kernel", "slurm")}
         release = {**release, "qualified": view.cluster.now, "canary": step["canary"]}
         release["previous"] = previous
     elif step["goal"] == "observe" and state == "checked":

@@ -8,7 +8,7 @@ from typing import Any
 
 from ..hostlist import compress
 from ..reports import by_message, table
-from .ledger import Event, Progress
+from .ledger import MOVED, Event, Progress
 
 Plan = Mapping[str, Any]
 
@@ -20,6 +20,13 @@ def title(plan: Plan) -> str:
     ]
 
 
+def slurm_hosts(plan: Plan) -> list[str]:
+    """Return the hosts whose Slurm is to move outside the waves."""
+    slurm = plan.get("slurm", {})
+    hosts = [*(step["host"] for step in slurm.get("steps", [])), *slurm.get("logins", [])]
+    return list(dict.fromkeys(hosts))
+
+
 def plan_lines(plan: Plan) -> list[str]:
     lines = [
         f"Wave {number}{' (canary)' if wave['canary'] else ''}: {compress(wave['hosts'])}"
@@ -29,6 +36,8 @@ def plan_lines(plan: Plan) -> list[str]:
     drained = {host for wave in plan["waves"] for host in wave["hosts"]}
     spared = [host for host in plan["hosts"] if host not in drained and plan["mode"] == "upgrade"]
     lines += [f"Nothing to change, so not drained: {compress(spared)}"] if spared else []
+    slurm = plan.get("slurm", {})
+    lines = [*slurm.get("lines", []), *lines, *slurm.get("last", [])]
     head = f"The {title(plan)}, as foreseen now:" if lines else f"No node needs the {title(plan)}."
     left = by_message([(host, f"left out, {why}") for host, why in plan["left_out"].items()])
     return [head, *lines, *left]
@@ -63,6 +72,9 @@ def summarise(plan: Plan, events: Sequence[Event], stop: str) -> dict[str, Any]:
         remaining = [*plan["left_out"], *progress.hosts("failed", "left out")]
     else:
         remaining = [host for host in [*plan["hosts"], *plan["left_out"]] if host not in done]
+    moved = [host for host in progress.hosts(MOVED) if host not in plan["hosts"]]
+    done += [host for host in moved if host not in done]
+    remaining += [host for host in slurm_hosts(plan) if host not in (*done, *remaining)]
     waiting = [
         host
         for host, kinds in progress.kinds.items()

@@ -5,6 +5,8 @@ argument_specs:
     description:
       - A new node gets O(motley_release). One that is already in service, and differs from it,
         keeps what it has as the release C(baseline).
+      - Holds every host's Slurm packages. A host that has none yet will get the release's
+        C(slurm.version).
       - Only the playbook C(upgrade) moves a node to another release.
     options:
       motley_release:
@@ -12,6 +14,6 @@ argument_specs:
         type: raw
       motley_releases:
         description:
-          - Releases by name. Each may have C(previous), C(nvidia.driver), C(packages), and under
-            C(pools) the last two for one pool.
+          - Releases by name. Each may have C(previous), C(nvidia.driver), C(packages),
+            C(slurm.version) and more, and under C(pools) all but Slurm's for one pool.
         type: dict

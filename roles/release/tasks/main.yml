@@ -15,6 +15,13 @@
     - name: Check the releases
       ansible.builtin.include_tasks: check.yml
 
+- name: Hold Slurm at what the host has, or choose the version that it gets
+  motley.cluster.slurm_version:
+    step: hold
+    version: "{{ __release_plan.slurm[inventory_hostname] | default('') }}"
+    fence: "{{ __release_plan.fence }}"
+  when: not __discovery_result.survey.slurm.held
+
 - name: Hold the node at its release
   ansible.builtin.import_tasks: apply.yml
   vars:

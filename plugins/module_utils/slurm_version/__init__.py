@@ -1,0 +1,1 @@
+"""Slurm's own version, as a part of a release."""
