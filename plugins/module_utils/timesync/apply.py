@@ -25,7 +25,7 @@ Texts = Mapping[str, "str | None"]
 
 
 def apply(wanted: Data, given: Data, site: Data, check_mode: bool) -> dict[str, Any]:
-    """`given` has `controllers` (addresses by name), `guesses` at those, `busy` and `strict`."""
+    """The action timesync says what `given` holds."""
     interface = host.ptp_interface(wanted)
     try:
         installed = _install(bool(interface), site, check_mode)
@@ -148,10 +148,6 @@ def _prove(wanted: Data, given: Data, ptp: bool, check_mode: bool, result: dict[
 
     def settled() -> bool:
         nonlocal reading, asked
-        # A controller may have been stepped a moment ago, so an earlier sample proves nothing.
-        if wanted["follows"] and not ptp and time.monotonic() - asked > 8:
-            asked = time.monotonic()
-            attempt(["chronyc", "burst", "4/4"], timeout=10)
         reading = measure.chrony()
         if reading and ptp and reading.source != config.PTP:
             reading = None
@@ -159,13 +155,18 @@ def _prove(wanted: Data, given: Data, ptp: bool, check_mode: bool, result: dict[
             run(["chronyc", "makestep"])
             way = measure.describe(-reading.pending)
             result["warnings"].append(f"The clock was {way} {reading.source}, and was stepped.")
-            result["changed"] = True
+            result.update(changed=True, stepped=True)
             return False
-        if reading and wanted["follows"] and not ptp and reading.age > time.monotonic() - began:
+        if reading and given["moved"] and reading.age > time.monotonic() - began:
             reading = None
-        return not measure.fault(reading, wanted["max_offset"])
+        wrong = measure.fault(reading, wanted["max_offset"])
+        # Only the cluster's own servers are hurried: others may punish that.
+        if wrong and wanted["follows"] and time.monotonic() - asked > 8:
+            asked = time.monotonic()
+            attempt(["chronyc", "burst", "4/4"], timeout=10)
+        return not wrong
 
-    patient = given["strict"] or result["changed"]
+    patient = given["strict"] or given["moved"] or result["changed"]
     wait_until(settled, wanted["wait"] if patient else min(wanted["wait"], 15))
     if fault := measure.fault(reading, wanted["max_offset"]):
         if reading is None and ptp:

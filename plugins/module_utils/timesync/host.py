@@ -87,7 +87,7 @@ def look(wanted: Data) -> dict[str, Any]:
         "applies": applies,
         "ours": ours,
         "can_set": can_set,
-        "busy": applies and occupancy.work() == "it runs a job",
+        "busy": applies and occupancy.runs_job(),
         "serves": applies and wanted["serve"],
         "ptp": interface,
         "ptp_found": interface in nics.names(),

@@ -1,0 +1,1 @@
+"""The role identity: the same users and groups on every host."""
