@@ -6,14 +6,11 @@ templated or logged as an argument.
 
 from __future__ import annotations
 
-import getpass
-import os
-import socket
-from contextlib import suppress
 from typing import Any
 
 from ansible.utils.display import Display
 
+from ..action_utils.base import whoami
 from ..action_utils.cluster import ClusterAction
 from ..module_utils.errors import MotleyError
 from ..module_utils.ledger import refuse_if_locked
@@ -85,7 +82,7 @@ class ActionModule(ClusterAction):
         lock = self.ledger(
             "acquire",
             generation=cluster.lock["generation"],
-            holder=f"{rollout_summary.title(plan)}, by {_whoami()}",
+            holder=f"{rollout_summary.title(plan)}, by {whoami()}",
             lease=LEASE,
             takeover=takeover,
         )["lock"]
@@ -166,10 +163,3 @@ class ActionModule(ClusterAction):
             cause = result.get("msg") or "the node gave no answer"
             found[host] = result.get("failures") or dict.fromkeys(jobs, cause)
         return found
-
-
-def _whoami() -> str:
-    user = f"uid {os.getuid()}"
-    with suppress(KeyError, OSError):  # A container's user may have no name.
-        user = getpass.getuser()
-    return f"{user} on {socket.gethostname()}, process {os.getppid()}"

@@ -16,6 +16,7 @@ from .hardware.record import discover
 from .hardware.table import parse_table
 from .host_roles import HOST_ROLES
 from .kernel import part as kernel
+from .keys import jwt, rotation
 from .packages import manager, repositories
 from .packages.converge import not_offered, pinned_names
 from .packages.versions import matches
@@ -61,6 +62,8 @@ def software(
         "reboot": kernel.awaited_reboots(options.get("kernel", {})),
         "munge": munge.survey(),
         "slurm": {**found["slurm"], **slurm.survey(slurm_dir, controller)},
+        "jwt": jwt.survey(slurm_dir, controller),
+        "keys": rotation.survey(),
         "time": time.time(),
     }
 

@@ -25,6 +25,7 @@ HOST_VARIABLES = (
     "slurm_node_address",
     "slurm_node_settings",
     "slurm_switch",
+    "slurmrestd_enabled",
 )
 _NODE_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,62}")
 

@@ -120,6 +120,9 @@ def for_site(cluster: Cluster, held: Mapping[str, Data]) -> dict[str, str]:
     check_pins(layout, stacks, {**apart, **has})
     first, chosen, refused = central(layout), {}, []
     newest = _newest(layout, has) or next((major(has[h]) for h in first if h in has), None)
+    if not newest and any(found.get("cluster", {}).get("has_state") for found in seen.values()):
+        # A reinstalled controller, whose state is of the release that the other hosts have.
+        newest = max(filter(None, map(major, has.values())), default=None)
     for host, found in seen.items():
         version = named if host in first else of(stacks.get(host)) or named
         if found.get("installed") or not version:

@@ -85,6 +85,16 @@ def source_of(name: str, version: str) -> str:
     return found[1] if found else name
 
 
+def contents(exact: Mapping[str, str]) -> str:
+    """List the files that these versions would install."""
+    with tempfile.TemporaryDirectory() as folder:
+        words = [f"{name}={version}" for name, version in exact.items()]
+        output = attempt(["env", "-C", folder, "apt-get", "download", *words], timeout=900)
+        if output.code:
+            raise MotleyError(f"apt cannot fetch {' '.join(words)}: {redacted(output.complaint)}.")
+        return "".join(run(["dpkg-deb", "--contents", str(deb)]) for deb in Path(folder).iterdir())
+
+
 def refresh() -> list[str]:
     """Update the package lists. A failure is only a warning: the old lists may do."""
     output = attempt(["apt-get", "update", "--quiet"], env=_QUIET, timeout=900)

@@ -17,6 +17,7 @@ from .. import services, storage
 from ..command import attempt, run, wait_until
 from ..errors import MotleyError
 from ..packages import apt, manager
+from ..packages.versions import upstream
 from ..slurm import conf, daemon
 from ..slurmdbd import daemon as slurmdbd
 from . import backup, packages
@@ -58,6 +59,12 @@ def look(
     if "controller" in parts:
         files = [line for name in conf.FILES for line in conf.read(directory / name)]
         found["settings"] = conf.without_secrets(conf.settings(files))
+        pmix = found["settings"].get("mpidefault", "").startswith("pmix")
+        if pmix and not found["touched"] and not there and packages.loses_pmix(version):
+            found["obstacles"].append(
+                f"the packages of Slurm {version} have no PMIx plugin, so every srun would fail. "
+                "Offer a build that has it, or turn slurm_pmix off and run 'site'."
+            )
         if "slurmdbd" in found["settings"].get("accountingstoragetype", ""):
             shown = attempt(["sacctmgr", "show", "configuration"], timeout=30).out
             said = re.search(r"^SLURM(?:DBD)?_VERSION\s*=\s*(\S+)", shown, re.MULTILINE)
@@ -80,7 +87,7 @@ def _foreign_policy() -> list[str]:
 def _note(version: str) -> dict[str, Any]:
     note = storage.load_state(MOVE)
     if not note:
-        was = packages.look(manager.installed())["installed"]
+        was = upstream(packages.look(manager.installed())["installed"] or "unknown")
         stamp = time.strftime("%Y%m%dT%H%M%SZ", time.gmtime())
         note = {"folder": f"slurm-{was}-{stamp}", "daemons": [], "touched": False}
     note["to"] = version

@@ -12,7 +12,7 @@ from ..packages import apt, dnf_locks, manager, repositories
 from ..packages.converge import NotOfferedError, Wanted, converge, pinned_names
 from ..packages.package import Package
 from ..packages.site import Site
-from ..packages.versions import rpm_order, upstream
+from ..packages.versions import rpm_order
 from .versions import fits, major
 
 SET = "slurm"
@@ -39,10 +39,13 @@ def family(installed: Installed) -> dict[str, Package]:
 
 
 def look(installed: Installed) -> dict[str, Any]:
-    """After an interrupted move, `installed` is the oldest version and `whole` is false."""
+    """`installed` has its revision, in which a distribution's security fixes come.
+
+    After an interrupted move it is the oldest version, and `whole` is false.
+    """
     own = family(installed)
     programs = [package for name, package in own.items() if _PROGRAMS.fullmatch(name)]
-    found = sorted({upstream(package.version) for package in programs}, key=rpm_order)
+    found = sorted({package.version for package in programs}, key=rpm_order)
     ours = [own[name] for name in pinned_names(SET) if name in own]
     return {
         "installed": found[0] if found else None,
@@ -77,7 +80,7 @@ def _wanted(version: str, installed: Installed) -> Wanted:
     if needed := [text for name, text in lacking.items() if name in had]:
         raise NotOfferedError(needed[0])
     if exact:  # Several may fit, and all must have the same.
-        exact = {**_offered(list(kept), upstream(next(iter(exact.values()))))[0], **exact}
+        exact = {**_offered(list(kept), next(iter(exact.values())))[0], **exact}
     return Wanted(name=SET, pinned={**kept, **exact}, restored=added, related=("libslurm[0-9]*",))
 
 
@@ -93,6 +96,14 @@ def lacks(version: str, *, fetch: bool = False) -> list[str]:
     except MotleyError as error:
         return [str(error).removeprefix("Nothing was installed: ").rstrip(".")]
     return []
+
+
+def loses_pmix(version: str) -> bool:
+    """Say whether this host's packages come without the plugin at that version. Only apt tells."""
+    if manager.is_dnf():
+        return False
+    exact = _offered(list(family(manager.installed())), version)[0]
+    return bool(exact) and "/mpi_pmix" not in apt.contents(exact)
 
 
 def move(version: str) -> dict[str, Any]:
