@@ -34,6 +34,11 @@ def candidate(name: str) -> str | None:
     return dnf.candidate(name) if is_dnf() else apt.candidate(name)
 
 
+def offers(name: str) -> bool:
+    """Say whether the package lists at hand have it. This never uses the network."""
+    return is_here() and bool(dnf.cached_candidate(name) if is_dnf() else apt.candidate(name))
+
+
 def names_from(prefix: str) -> list[str]:
     return dnf.names_from(prefix) if is_dnf() else apt.names_from(prefix)
 

@@ -5,7 +5,11 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Mapping
 from fnmatch import fnmatchcase
+from pathlib import Path
 
+from .. import files, storage
+from ..command import which
+from ..packages import manager
 from ..slurm import conf
 
 _RULE = """\
@@ -23,6 +27,19 @@ _RULE = """\
     endscript
 }}
 """
+
+
+def packages() -> list[str]:
+    """Return what to install. A site whose repositories lack logrotate does without."""
+    return ["logrotate"] if not which("logrotate") and manager.offers("logrotate") else []
+
+
+def entry(name: str, logs: Mapping[str, str]) -> files.Entry:
+    """Return the file of this name among logrotate's rules."""
+    path = Path("/etc/logrotate.d", name)
+    others = (p for p in sorted(path.parent.glob("*")) if p != path and p.is_file())
+    text = rules(logs, (storage.read(other) or "" for other in others))
+    return files.Entry(str(path), "file" if text else "absent", (text or "").encode(), mode="0644")
 
 
 def rules(logs: Mapping[str, str], others: Iterable[str]) -> str | None:

@@ -10,17 +10,16 @@ from pathlib import Path
 from typing import Any
 
 from .. import files, storage
-from ..command import attempt, which
+from ..command import attempt
 from ..errors import InputError, MotleyError
 from ..host_role import Groups, HostRole
-from ..packages import dnf, manager
+from ..packages import manager
 from ..part import Data
 from ..slurm import conf
 from ..values import parse_flag, parse_names
 from . import logs, pam
 
 _PAM = Path("/etc/pam.d")
-_ROTATION = Path("/etc/logrotate.d/motley-slurm")
 _ADMINS = ["hpc-admin", "sudo", "wheel"]
 _ACCOUNT = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.@$-]*")
 # The files that show a need to be met, and its package for apt and for dnf. Debian 12's plugin
@@ -91,32 +90,24 @@ def _accounts(options: Data, what: str, default: list[str]) -> list[str]:
 
 
 def _packages(wanted: Data) -> list[str]:
-    """Return the packages to install. A site whose repositories lack logrotate does without."""
     missing = [
         names[manager.is_dnf()]
         for need, (shown_by, *names) in _NEEDS.items()
         if wanted[need] and not any(map(glob.glob, shown_by))
     ]
-    if wanted["logs"] and not which("logrotate") and manager.is_here():
-        offered = dnf.cached_candidate if manager.is_dnf() else manager.candidate
-        missing += ["logrotate"] if offered("logrotate") else []
-    return missing
+    return missing + (logs.packages() if wanted["logs"] else [])
 
 
 def entries(wanted: Data, slurm_conf: str | None = None) -> list[files.Entry]:
     """Return the files. `slurm_conf` is the text that check mode did not write."""
     path = Path(wanted["directory"], "slurm.conf")
     settings = conf.settings(conf.parse(slurm_conf) if slurm_conf else conf.read(path))
-    others = [p for p in sorted(_ROTATION.parent.glob("*")) if p != _ROTATION and p.is_file()]
-    rotation = logs.rules(
-        {daemon: settings.get(f"{daemon}logfile", "") for daemon in wanted["logs"]},
-        (storage.read(other) or "" for other in others),
-    )
-    return [
+    paths = {daemon: settings.get(f"{daemon}logfile", "") for daemon in wanted["logs"]}
+    return [logs.entry("motley-slurm", paths)] + [
         files.Entry(str(path), "absent")
         if text is None
         else files.Entry(str(path), content=text.encode("utf-8", "surrogateescape"))
-        for path, text in {_ROTATION: rotation, **_pam_files(wanted)}.items()
+        for path, text in _pam_files(wanted).items()
     ]
 
 

@@ -14,7 +14,7 @@ from typing import Any
 from .. import files, services, storage
 from ..command import attempt, run, which
 from ..errors import MotleyError
-from ..packages import dnf, manager, repositories
+from ..packages import manager, repositories
 from ..packages.converge import Wanted, converge
 from ..part import Data
 from ..slurm.conf import MARK
@@ -29,7 +29,6 @@ _PACKAGES = {
 }
 _START_TIMEOUT = 120
 _DROP_IN = "/etc/systemd/system/slurmdbd.service.d/motley-user.conf"
-_ROTATION = Path("/etc/logrotate.d/motley-slurmdbd")
 
 
 def apply(plan: Data, password: str | None, site: Data, check_mode: bool) -> dict[str, Any]:
@@ -82,9 +81,7 @@ def _install(given: list[str], local: bool, site: Data, check_mode: bool) -> dic
     names = list(given) if names and given else names
     names += [] if database.client() else [usual["client"]]
     names += ["mariadb-server"] if local and not mariadb.is_installed() else []
-    if not which("logrotate") and manager.is_here():  # A site whose mirror lacks it does without.
-        offered = dnf.cached_candidate if manager.is_dnf() else manager.candidate
-        names += ["logrotate"] if offered("logrotate") else []
+    names += logs.packages()
     if not names:
         return {}
     with repositories.reaching(site):
@@ -125,16 +122,11 @@ def _log_in(keys: database.Keys) -> bool:
 def _beside(keys: database.Keys, unit: str) -> list[files.Entry]:
     user, log = keys["slurmuser"], keys.get("logfile", "")
     shipped = re.search(r"^User=(\S+)", unit, re.MULTILINE)
-    others = [path for path in _ROTATION.parent.glob("*") if path != _ROTATION and path.is_file()]
-    texts = {
-        _DROP_IN: f"{MARK}.\n[Service]\nUser={user}\nGroup=\n"
-        if shipped and shipped[1] != user
-        else None,
-        str(_ROTATION): logs.rules({"slurmdbd": log}, (storage.read(p) or "" for p in others)),
-    }
+    state = "file" if shipped and shipped[1] != user else "absent"
+    drop_in = f"{MARK}.\n[Service]\nUser={user}\nGroup=\n"
     entries = [
-        files.Entry(dest, "file" if text else "absent", (text or "").encode(), mode="0644")
-        for dest, text in texts.items()
+        files.Entry(_DROP_IN, state, drop_in.encode(), mode="0644"),
+        logs.entry("motley-slurmdbd", {"slurmdbd": log}),
     ]
     if log:
         entries += [files.Entry(str(Path(log).parent), "directory", owner=user, force=False)]

@@ -1,5 +1,6 @@
 import pytest
 from ansible_collections.motley.cluster.plugins.module_utils import distribution
+from ansible_collections.motley.cluster.plugins.module_utils.errors import MotleyError
 from ansible_collections.motley.cluster.plugins.module_utils.slurm import survey as module
 from ansible_collections.motley.cluster.plugins.module_utils.slurm.survey import survey
 
@@ -10,6 +11,7 @@ from tests.support.apt import FakeApt
 def programs(monkeypatch, tmp_path):
     host = FakeApt(monkeypatch, tmp_path)
     host.offered = {"slurmd": ["24.11.5-4"], "slurmctld": ["24.11.5-4"]}
+    host.programs.answers["stat"] = ""
     monkeypatch.setattr(module, "_STATE_DIRS", [str(tmp_path)])
     return host.programs
 
@@ -42,6 +44,13 @@ def test_a_running_controller(programs, tmp_path):
     assert found["cluster"]["jobs"] == {"count": 2, "partitions": ["a", "b"], "nodes": ["n[1-2]"]}
     assert not found["files"]["slurm.conf"]["ours"]
     assert "hunter2" not in str(found)
+
+
+def test_a_state_directory_that_hangs_is_named(programs, tmp_path):
+    (tmp_path / "slurm.conf").write_text("StateSaveLocation=/nfs/state\n")
+    programs.answers["stat"] = (124, "")
+    with pytest.raises(MotleyError, match="/nfs/state does not answer"):
+        survey(tmp_path, True)
 
 
 @pytest.mark.parametrize("case", ["untouched", "edited", "used"])
