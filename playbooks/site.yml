@@ -9,6 +9,7 @@
   vars:
     # Every role's checks run here, before the first role changes anything.
     __motley_checked: true
+    __munge_after_timesync: true
     __motley_fence: "{{ __release_plan.fence }}"
   pre_tasks:
     - name: Survey the cluster
@@ -36,9 +37,19 @@
         name: motley.cluster.slurm
         tasks_from: check
 
+    - name: Check the JWT key
+      ansible.builtin.import_role:
+        name: motley.cluster.jwt
+        tasks_from: check
+
     - name: Check slurmdbd
       ansible.builtin.import_role:
         name: motley.cluster.slurmdbd
+        tasks_from: check
+
+    - name: Check the directory
+      ansible.builtin.import_role:
+        name: motley.cluster.identity
         tasks_from: check
 
     - name: Check the accounts
@@ -46,15 +57,45 @@
         name: motley.cluster.slurm_accounts
         tasks_from: check
   tasks:
+    - name: Configure the network
+      ansible.builtin.import_role:
+        name: motley.cluster.network
+        tasks_from: apply
+
+    - name: Configure the firewall
+      ansible.builtin.import_role:
+        name: motley.cluster.firewall
+        tasks_from: apply
+
+    - name: Keep the clocks
+      ansible.builtin.import_role:
+        name: motley.cluster.timesync
+        tasks_from: apply
+
+    - name: Configure users and groups
+      ansible.builtin.import_role:
+        name: motley.cluster.identity
+        tasks_from: apply
+
     - name: Tune the hosts
       ansible.builtin.import_role:
         name: motley.cluster.tuning
+        tasks_from: apply
+
+    - name: Configure and prove RDMA
+      ansible.builtin.import_role:
+        name: motley.cluster.rdma
         tasks_from: apply
 
     - name: Serve and attach storage
       ansible.builtin.import_role:
         name: motley.cluster.storage
         tasks_from: apply
+
+    - name: Make the users' homes
+      ansible.builtin.import_role:
+        name: motley.cluster.identity
+        tasks_from: homes
 
     - name: Hold each node at its release
       ansible.builtin.import_role:
@@ -63,6 +104,11 @@
     - name: Configure munge
       ansible.builtin.import_role:
         name: motley.cluster.munge
+
+    - name: Install the JWT key
+      ansible.builtin.import_role:
+        name: motley.cluster.jwt
+        tasks_from: apply
 
     - name: Configure slurmdbd
       ansible.builtin.import_role:
@@ -77,3 +123,13 @@
       ansible.builtin.import_role:
         name: motley.cluster.slurm_accounts
         tasks_from: apply
+
+    - name: Configure slurmrestd
+      ansible.builtin.import_role:
+        name: motley.cluster.slurmrestd
+        tasks_from: apply
+  post_tasks:
+    - name: Hold Slurm where it is new
+      ansible.builtin.import_role:
+        name: motley.cluster.release
+        tasks_from: slurm

@@ -4,11 +4,25 @@ from __future__ import annotations
 
 from .firewall.role import ROLE as FIREWALL
 from .host_role import HostRole
+from .identity.role import ROLE as IDENTITY
 from .network.role import ROLE as NETWORK
 from .rdma.role import ROLE as RDMA
 from .slurm_host.role import ROLE as SLURM_HOST
 from .slurmdbd.role import ROLE as SLURMDBD
+from .slurmrestd.role import ROLE as SLURMRESTD
 from .storage_role.role import ROLE as STORAGE
+from .timesync.role import ROLE as TIMESYNC
 from .tuning.role import ROLE as TUNING
 
-HOST_ROLES: tuple[HostRole, ...] = (NETWORK, FIREWALL, SLURM_HOST, SLURMDBD, TUNING, RDMA, STORAGE)
+HOST_ROLES: tuple[HostRole, ...] = (
+    NETWORK,
+    FIREWALL,
+    TIMESYNC,
+    IDENTITY,
+    TUNING,
+    RDMA,
+    STORAGE,
+    SLURM_HOST,
+    SLURMDBD,
+    SLURMRESTD,
+)
