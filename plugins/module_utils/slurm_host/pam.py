@@ -42,6 +42,8 @@ def adopt(
         elif include and include.group(1, 2) == ("account", "include"):
             # RHEL's lets local users through as "sufficient", which must end only that stack.
             new = f"account substack {include[3]}"
+        elif debian and name == "common-account":  # So does Debian's, once it has SSSD.
+            new = f"account substack {name}"
         lines += [line] if new == line else [_OFF + line, new + _TAG]
     exempt = [f"user = {name}" for name in users] + [f"user ingroup {name}" for name in groups]
     lines += [f"account sufficient pam_succeed_if.so quiet {rule}{_TAG}" for rule in exempt]

@@ -25,7 +25,7 @@ def active(text):
 def test_debian_gets_a_session_without_systemd_and_keeps_its_jumps():
     files = adopt("@include common-account", "@include common-session")
     assert active(files["sshd"]) == [
-        "@include common-account",
+        "account substack common-account",
         "@include motley-common-session",
         "account sufficient pam_succeed_if.so quiet user = deploy",
         "account sufficient pam_succeed_if.so quiet user ingroup wheel",
