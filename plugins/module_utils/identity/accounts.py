@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shlex
 from typing import Any
 
 from .. import storage
@@ -71,7 +72,7 @@ def creations(wanted: Data) -> Commands:
 def carry_out(commands: Commands, check_mode: bool) -> dict[str, Any]:
     for command in () if check_mode else commands:
         run(command)
-    text = "".join(" ".join(command) + "\n" for command in commands)
+    text = "".join(shlex.join(command) + "\n" for command in commands)
     diff = {"before_header": "accounts", "after_header": "accounts", "before": "", "after": text}
     return {"changed": bool(commands), "diff": [diff] if commands else []}
 

@@ -52,7 +52,7 @@ def examine(wanted: Data, secrets: Data) -> list[str]:
         with ldap.connected(settings, secrets.get("ca"), secrets.get("password")) as connection:
             theirs = {each: _search(connection, settings, each, own[each]) for each in own}
             some_users = list(_search(connection, settings, "passwd", None))
-        if not some_users:
+        if not (some_users or probes):
             raise MotleyError(
                 f"The directory shows no POSIX user under {settings['ldap_search_base']}. Check "
                 "identity_ldap_base, and that identity_ldap_bind_dn may read it."

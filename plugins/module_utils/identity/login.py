@@ -56,14 +56,11 @@ def converge(make_homes: bool, check_mode: bool) -> dict[str, Any]:
             raise MotleyError(
                 f"/etc/nsswitch.conf has been edited. Add sss to its {database} line."
             )
-    if not _uses(auth, "pam_sss") or (not rpm and make_homes and _lacks_homes()):
+    lacks_homes = make_homes and not rpm and not _uses("common-session", "pam_mkhomedir")
+    if lacks_homes or not _uses(auth, "pam_sss"):
         tool = "select a profile with sssd" if rpm else "run 'pam-auth-update --force'"
         raise MotleyError(
             "The files in /etc/pam.d are the site's own, and lack pam_sss or pam_mkhomedir. "
             f"Add them, or {tool}."
         )
     return result
-
-
-def _lacks_homes() -> bool:
-    return not _uses("common-session", "pam_mkhomedir")

@@ -175,7 +175,9 @@ def _directory(options: Data) -> dict[str, Any] | None:
     for key, value in parse_settings(given, "identity_sssd_settings").items():
         settings[key.lower()] = str(value).lower() if isinstance(value, bool) else value
     settings = {key: value for key, value in settings.items() if value is not None}
-    direct = bool(ldap) and "ldap_sasl_mech" not in settings
+    mapped = str(settings.get("ldap_id_mapping")).lower() == "true"
+    usual = str(settings.get("ldap_schema", "rfc2307")).lower().startswith("rfc2307")
+    direct = bool(ldap) and usual and not mapped and "ldap_sasl_mech" not in settings
     probe = _text(options, "probe_user", *_MEMBER)
     if not (direct or probe):
         raise InputError("Name a user of the directory in identity_probe_user, to prove it with.")

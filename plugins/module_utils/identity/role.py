@@ -75,7 +75,7 @@ class Identity(HostRole):
         for host, found in on.items():
             for text in found["conflicts"]:
                 places.setdefault(text, []).append(host)
-        wrong = [text.replace(" here", f" on {some(hosts)}") for text, hosts in places.items()]
+        wrong = [f"{text.removesuffix('here')}on {some(at)}" for text, at in places.items()]
         slurm = _slurm_mismatch(surveys, ignore)
         if not wrong:
             # As they will be, so that lists which differ between hosts show too.

@@ -157,13 +157,18 @@ def converge(
                     run(["systemctl", "disable", socket])
             services.control("restart", "sssd")
             attempt(["sss_cache", "--everything"])
+            if not services.is_active("sssd"):
+                raise MotleyError("sssd does not start. See 'journalctl -u sssd'.")
         _prove(directory, probes, before, check_mode)
     except MotleyError as error:
         if not (active and old and result["changed"]):
             raise
-        for path, content in ((CONF, old), (CA, old_ca)):
-            if content is not None:
-                storage.write(path, content, 0o600)
+        back = [
+            files.Entry(str(path), content=content.encode(errors="surrogateescape"))
+            for path, content in ((CONF, old), (CA, old_ca))
+            if content is not None
+        ]
+        files.sync(back, False)
         services.control("restart", "sssd")
         attempt(["sss_cache", "--everything"])
         accounts.note(loaded=loaded)

@@ -39,6 +39,15 @@ def _make_runtime_directories(service: str) -> None:
                 subprocess.run(["install", "-d", "-m", mode, "-o", user, "-g", group, path])
 
 
+class UnitFiles(systemctl3.SystemctlUnitFiles):
+    def check_file_conditions(self, conf: Any, *args: Any, **options: Any) -> list[str]:
+        # Of the conditions that begin with |, one that holds is enough.
+        unmet: list[str] = super().check_file_conditions(conf, *args, **options)
+        keys = [key for key in conf.data._conf.get("Unit", {}) if key.startswith("Condition")]
+        either = {f"{k}={v}" for k in keys for v in conf.getlist("Unit", k) if v.startswith("|")}
+        return unmet if either <= set(unmet) else [each for each in unmet if each not in either]
+
+
 class Systemctl(systemctl3.Systemctl):
     def get_boottime(self) -> float:
         # A node boots once, so no PID file is left from an earlier boot, whatever the clock says.
@@ -130,7 +139,7 @@ def main() -> int:
     sys.argv = [word for word in sys.argv if word not in ("--value", "--root=/")]
     # Its warnings are advice about Debian's unit files, which systemd runs without a word.
     logging.disable(logging.WARNING)
-    systemctl3.Systemctl = Systemctl
+    systemctl3.Systemctl, systemctl3.SystemctlUnitFiles = Systemctl, UnitFiles
     return int(systemctl3.main())
 
 

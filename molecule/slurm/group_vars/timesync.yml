@@ -1,0 +1,3 @@
+---
+# A light node cannot set the clock, so chrony measures and serves it.
+timesync_enabled: true
