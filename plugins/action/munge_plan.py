@@ -21,6 +21,7 @@ class ActionModule(ClusterAction):
         judge = controllers[0]
         if judge not in surveys:
             raise InputError(f"{judge}: the first controller could not be reached. Bring it back.")
+        munge_plan.refuse_if_rotating(surveys[judge])
         munge_plan.check_clocks(surveys, judge, bool(self.variable("__munge_after_timesync")))
         plan = munge_plan.choose_key(
             surveys,
@@ -32,4 +33,10 @@ class ActionModule(ClusterAction):
         if judge not in self.batch:
             munge_plan.require_judge(surveys, judge, plan)
         self.warn(plan.warnings)
-        return {"source": plan.source or judge, "judge": judge, "keep": plan.keep}
+        closed = surveys[judge]["keys"].get("closed", {}).keys() & set(self.batch)
+        return {
+            "source": plan.source or judge,
+            "judge": judge,
+            "keep": plan.keep,
+            "reopen": bool(closed and "slurmctld" in surveys[judge]["slurm"]["running"]),
+        }

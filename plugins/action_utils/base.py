@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
+import getpass
+import os
+import socket
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +31,14 @@ def plain(value: Any) -> Any:
     if isinstance(value, float):
         return float(value)
     return str(value).encode("utf-8", "surrogateescape").decode("utf-8", "surrogateescape")
+
+
+def whoami() -> str:
+    """Name this run, as the holder of the lock."""
+    user = f"uid {os.getuid()}"
+    with suppress(KeyError, OSError):  # A container's user may have no name.
+        user = getpass.getuser()
+    return f"{user} on {socket.gethostname()}, process {os.getppid()}"
 
 
 class Action(ActionBase):

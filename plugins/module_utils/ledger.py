@@ -15,6 +15,7 @@ from . import storage
 from .errors import MotleyError
 
 FORMAT = 1
+ROTATION = "rotation of keys"  # How such a holder of the lock begins.
 _APPLICATION_ID = int.from_bytes(b"MTLY", "big")
 _PARTS = ("record", "release", "step")
 _SCHEMA = (
@@ -30,8 +31,16 @@ _SCHEMA = (
 )
 
 
+def is_rotation(holder: str | None) -> bool:
+    return (holder or "").startswith(ROTATION)
+
+
 def refuse_if_locked(lock: Mapping[str, Any]) -> None:
-    """Raise if the lease that `read` returned is still running."""
+    """Raise if the lease that `read` returned is still running. A rotation's does not expire."""
+    if is_rotation(lock["holder"]):
+        raise MotleyError(
+            f"A {lock['holder']} has not ended. Wait for it, or finish it with 'rotate_keys'."
+        )
     if lock["holder"] and lock["seconds_left"] > 0:
         raise MotleyError(
             f"Rollout {lock['generation']} ({lock['holder']}) holds the cluster's lock, for up to "

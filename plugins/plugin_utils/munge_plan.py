@@ -14,26 +14,41 @@ from .hostlist import compress
 
 CLOCK_TOLERANCE = 300  # A credential's default lifetime, in seconds.
 Surveys = Mapping[str, Mapping[str, Any]]
+# A key's file, who limits its size, and what makes one.
+_KINDS = {
+    "munge": ("munge.key", "munge", "mungekey"),
+    "jwt": ("jwt_hs256.key", "Motley", "head -c 32 /dev/urandom"),
+}
 
 
-def decode_key(text: str) -> bytes:
+def decode_key(text: str, kind: str = "munge") -> bytes:
+    """`kind` is munge or jwt, as the variables' names begin."""
     try:
         key = base64.b64decode("".join(text.split()), validate=True)
     except ValueError:
         raise InputError(
-            "munge_key is not base64. Give it the output of 'base64 munge.key', "
-            "or name the file itself in munge_key_file."
+            f"{kind}_key is not base64. Give it the output of 'base64 {_KINDS[kind][0]}', "
+            f"or name the file itself in {kind}_key_file."
         ) from None
-    return checked_key(key, "munge_key")
+    return checked_key(key, f"{kind}_key", kind)
 
 
-def checked_key(key: bytes, what: str) -> bytes:
+def checked_key(key: bytes, what: str, kind: str = "munge") -> bytes:
+    _, taker, maker = _KINDS[kind]
     if not 32 <= len(key) <= 1024:
         raise InputError(
-            f"{what} holds a key of {len(key)} bytes, and munge takes 32 to 1024. "
-            "Make one with 'mungekey', or leave it unset and Motley makes one."
+            f"{what} holds a key of {len(key)} bytes, and {taker} takes 32 to 1024. "
+            f"Make one with '{maker}', or leave it unset and Motley makes one."
         )
     return key
+
+
+def refuse_if_rotating(primary: Mapping[str, Any]) -> None:
+    """Half the hosts may have the new keys, and only rotate_keys switches the rest safely."""
+    if primary.get("keys", {}).get("rotation"):
+        raise InputError(
+            "A rotation of keys has not ended. Wait for it, or finish it with 'rotate_keys'."
+        )
 
 
 def skew(survey: Mapping[str, Any], reference: Mapping[str, Any]) -> float:
@@ -85,7 +100,11 @@ def choose_key(
     stale = [host for host in in_use if surveys[host]["munge"]["stale"]]
     # A file that was swapped behind munged has no say while other hosts have the key in use.
     ignored = set() if replace or stale == in_use else set(stale) - {chosen_host}
-    keys = {host: key for host, key in on_disk.items() if host not in ignored}
+    # Nor has a host that missed a rotation, be it a controller.
+    retired = surveys.get(controllers[0], {}).get("keys", {}).get("retired", [])
+    behind = {host for host, key in on_disk.items() if key in retired} - {chosen_host}
+    behind = set() if controllers[0] in behind else behind
+    keys = {host: key for host, key in on_disk.items() if host not in ignored | behind}
     precious = {
         host: key
         for host, key in keys.items()
@@ -155,7 +174,8 @@ def _refuse_loss(
             f"{compress(losing)}: the munge key in use there differs from "
             f"{f'the one on {source}' if source else 'the one in munge_key or munge_key_file'}, "
             "and replacing it cuts off running jobs. Supply the key in use, or, with no job "
-            "running, run with -e munge_replace_key=true."
+            "running, run with -e munge_replace_key=true. The playbook rotate_keys replaces it "
+            "under running jobs."
         )
 
 

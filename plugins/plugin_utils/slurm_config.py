@@ -11,6 +11,7 @@ from ..module_utils.errors import InputError
 from ..module_utils.slurm import conf
 from ..module_utils.values import parse_flag, parse_mapping, parse_names, parse_text
 from . import (
+    jwt_plan,
     slurm_accounting,
     slurm_backfill,
     slurm_nodes,
@@ -30,6 +31,7 @@ SETTINGS = (
     "slurm_cgroup_settings",
     "slurm_extra_lines",
     *("slurm_configless", "slurm_pam_adopt", "slurm_pmix"),
+    *jwt_plan.SETTINGS,
     *slurm_accounting.SETTINGS,
     *slurm_partitions.SETTINGS,
     *slurm_scripts.SETTINGS,
@@ -74,6 +76,7 @@ def render(cluster: Cluster, options: Mapping[str, Any]) -> Config:
         add_flags(settings, "SlurmctldParameters", "enable_configless")
     if _is_on(options, "slurm_pam_adopt"):
         add_flags(settings, "PrologFlags", "Contain")
+    jwt_plan.add_keys(settings, "slurm_settings", cluster, options)
     extra = _extra_lines(options.get("slurm_extra_lines"))
     partitions = _partition_lines(cluster, nodes, options, version, settings, extra)
     longest = slurm_partitions.longest_limit(conf.parse("\n".join(partitions + extra)))

@@ -10,7 +10,7 @@ from ..module_utils.errors import InputError
 from ..module_utils.slurm.conf import version_of
 from ..module_utils.slurmdbd import conf
 from ..module_utils.values import parse_duration, parse_flag, parse_mapping, parse_names, parse_text
-from . import slurm_accounting, slurm_config
+from . import jwt_plan, slurm_accounting, slurm_config
 from .cluster import Cluster
 from .slurm_accounts import USERS
 from .slurm_settings import overlay, show
@@ -106,6 +106,7 @@ def _settings(
         if remedy := _OWNED.get(str(key).strip().lower()):
             raise InputError(f"slurmdbd_settings cannot set {key}. {remedy}")
     settings = overlay(base, given, "slurmdbd_settings", (0, 0))
+    jwt_plan.add_keys(settings, "slurmdbd_settings", cluster, options)
     if not re.fullmatch(r"/[\w./+-]+", settings.get("LogFile", "/log")):
         raise InputError(
             f"slurmdbd_settings.LogFile is {settings['LogFile']!r}. Give a plain absolute path."

@@ -85,6 +85,11 @@ def ensure(
     return {**result, "changed": True, "action": action, "warnings": warnings}
 
 
+def restart_controller() -> None:
+    """Restart slurmctld with the files that it has, and wait until it answers."""
+    _activate("slurmctld", "restarted", None, 300)
+
+
 def _unshared(directory: Path) -> list[str]:
     """A backup takes over only if it can read the file that the primary keeps rewriting."""
     state = conf.settings(conf.read(directory / "slurm.conf")).get("statesavelocation", "")

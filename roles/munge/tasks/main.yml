@@ -55,15 +55,17 @@
     fence: "{{ __motley_fence | default(omit) }}"
   register: __munge_daemon
 
-# In check mode, a daemon that was not really started could prove nothing.
-- name: Make a credential
-  motley.cluster.munge_credential:
-  when: not (ansible_check_mode and __munge_daemon.action)
-  no_log: true
-  register: __munge_credential
+- name: Prove the key
+  ansible.builtin.import_tasks: prove.yml
+  vars:
+    __munge_judge: "{{ __munge_plan.judge }}"
+    # In check mode, a daemon that was not really started could prove nothing.
+    __munge_unproven: "{{ ansible_check_mode and __munge_daemon.action is truthy }}"
 
-- name: Decode every host's credential on the controller
-  motley.cluster.munge_proof:
-    registered: __munge_credential
+- name: Resume the nodes that had missed a rotation
+  motley.cluster.key_rotation:
+    step: rejoin
+    fence: "{{ __motley_fence | default(omit) }}"
   delegate_to: "{{ __munge_plan.judge }}"
   run_once: true
+  when: __munge_plan.reopen

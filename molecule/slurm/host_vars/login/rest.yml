@@ -1,0 +1,2 @@
+---
+slurmrestd_enabled: true

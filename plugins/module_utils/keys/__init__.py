@@ -1,0 +1,1 @@
+"""The JWT key, and the rotation of it and of munge's, on one host."""

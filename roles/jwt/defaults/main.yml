@@ -1,0 +1,4 @@
+---
+jwt_enabled:
+jwt_key:
+jwt_key_file:
