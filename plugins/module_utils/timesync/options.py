@@ -17,8 +17,9 @@ OPTIONS = (
     *("hardware_timestamps", "ptp", "ptp_interface", "ptp_settings", "extra_lines"),
 )
 _UNITS = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "\u00b5s": 1e-6, "\u03bcs": 1e-6, "ns": 1e-9}
-# chronyd itself judges the options that follow the name.
-_SOURCE = r"(\w[\w.-]*|[0-9A-Fa-f]*:[0-9A-Fa-f.]*:[0-9A-Fa-f:.]*)( +[\w.+-]+)*"
+_HOST = r"\w[\w.-]*|[0-9A-Fa-f]*:[0-9A-Fa-f.]*:[0-9A-Fa-f:.]*"
+# A word, a number or an extension field's type, and so no second host. chronyd judges the rest.
+_OPTION = r"[A-Za-z]+|[+-]?[0-9]*\.?[0-9]+(e-?[0-9]+)?|F[0-9]{3}"
 
 
 def parse_offset(value: object, what: str) -> float:
@@ -35,11 +36,8 @@ def format_offset(seconds: float) -> str:
 
 
 def _sources(value: object, what: str) -> list[str]:
-    sources = parse_lines(value, what, _SOURCE, "one host name or address, then chrony's options")
-    for source in sources:
-        if any("." in word and re.search("[a-z]", word) for word in source.split()[1:]):
-            raise InputError(f"{what}: an entry is {source!r}. Give each host its own entry.")
-    return sources
+    like = "one host name or address in each entry, then any of chrony's options"
+    return parse_lines(value, what, f"({_HOST})( +({_OPTION}))*", like)
 
 
 def _subnet(text: str) -> str:

@@ -46,6 +46,11 @@ class Timesync(HostRole):
                 "No connected NIC has a PTP clock, and there is no other source of time. Name "
                 "timesync_servers, or timesync_ptp_interface for software timestamps."
             )
+        if found["theirs"] and not found["theirs"]["problem"] and not _has_source(found):
+            raise MotleyError(
+                f"{found['theirs']['name']} keeps true time here, and would give way to a chrony "
+                "with no source. Name its servers in timesync_servers."
+            )
 
     def compare(self, surveys: Mapping[str, Data], groups: Groups) -> list[str]:
         first = next(iter(groups.get("slurm_controller", [])), "")
