@@ -7,7 +7,7 @@ from typing import Any
 from ..action_utils.cluster import ClusterAction
 from ..module_utils.errors import InputError
 from ..module_utils.firewall.host import digest
-from ..plugin_utils.firewall_rules import rules, running_ports
+from ..plugin_utils.firewall_rules import cluster_ports, rules
 
 
 class ActionModule(ClusterAction):
@@ -22,7 +22,7 @@ class ActionModule(ClusterAction):
                 f"The firewall takes Slurm's ports from a controller, and {controllers[0]} was not "
                 "reached. Bring it back, or include it in the play."
             )
-        ports = running_ports(reached)
+        ports = cluster_ports(self.setting("slurm_settings"), reached)
         changing = [
             h
             for h in applying

@@ -44,14 +44,20 @@ Before=network-pre.target
 
 [Service]
 Type=oneshot
-ExecStart=/usr/bin/find {root} -name *.sh -exec /bin/sh {{}} boot ;
+ExecStart=/usr/bin/find {root} -name *.sh -exec /bin/sh {{}} boot \\;
 
 [Install]
 WantedBy=sysinit.target
 """
-# The first flock waits for the change to end, or for whoever was making it to die.
+# The first flock waits for the change to end, or for whoever was making it to die. Without -o, a
+# DHCP client that the way back starts would hold the lock for good.
 _TIMER = (
-    'flock {lock} true; sleep {seconds}; flock {lock} sh -c "test ! -e {script} || sh {script}"'
+    'flock {lock} true; sleep {seconds}; flock -o {lock} sh -c "test ! -e {script} || sh {script}"'
+)
+_REBOOTED = "the host rebooted before a new SSH connection had confirmed it"
+_DISTURBED = (
+    "it was no longer in force when SSH came back, as after a reboot or a flush, or it was never "
+    "finished. Check that it does not cut off SSH, and run again"
 )
 
 
@@ -69,8 +75,8 @@ class Change:
     undo_at_boot: list[Sequence[str]] = field(default_factory=list)
 
 
-def parse_delay(value: object, what: str) -> int:
-    seconds = parse_duration(value, what)
+def parse_delay(value: object, what: str, default: str) -> int:
+    seconds = parse_duration(default if value is None else value, what)
     if not 10 <= seconds <= 3600:
         raise InputError(f"{what} is {value!r}. Give a new connection from 10s to 1h to confirm.")
     return seconds
@@ -99,10 +105,12 @@ def serve(
     check_mode: bool,
     plan: Callable[[], Change],
     keep: Callable[[], None],
+    witness: Callable[[], str] = str,
 ) -> dict[str, Any]:
     """Do one step of a module with the options SPEC, and return the change's `state`.
 
     `plan` looks at the host and changes nothing. `keep` runs once the change is confirmed.
+    `witness` describes what is in force: a change is confirmed only while that stays the same.
     """
     if check_mode:
         diff = plan().diff
@@ -114,17 +122,27 @@ def serve(
     script = _directory(name) / f"{params['change_id']}.sh"
     with _locked(script.parent):
         if params["step"] == "try":
-            return _try(script, plan, params["undo_after"])
+            return _try(script, plan, witness, params["undo_after"])
         if params["step"] == "keep" and script.exists():
-            keep()
-            storage.install(script, script.with_suffix(".kept"))
+            if storage.read(script.with_suffix(".made")) == witness():
+                keep()
+                storage.install(script, script.with_suffix(".kept"))
+            else:
+                _undo(script, _DISTURBED)
         states = {".sh": "pending", ".kept": "kept", ".undone": "undone"}
         found = [state for end, state in states.items() if script.with_suffix(end).exists()]
         why = storage.read(script.with_suffix(".why"))
         return {"state": found[0] if found else "untried", "why": why}
 
 
-def _try(script: Path, plan: Callable[[], Change], seconds: int) -> dict[str, Any]:
+def _undo(script: Path, why: str) -> None:
+    storage.write(script.with_suffix(".why"), why)
+    attempt(["sh", str(script)], timeout=None)
+
+
+def _try(
+    script: Path, plan: Callable[[], Change], witness: Callable[[], str], seconds: int
+) -> dict[str, Any]:
     earlier = list(script.parent.glob("*.sh"))
     for path in earlier:
         attempt(["sh", str(path)], timeout=None)
@@ -145,12 +163,13 @@ def _try(script: Path, plan: Callable[[], Change], seconds: int) -> dict[str, An
         files.sync(change.files, False)
         for argv in change.start:
             if (said := attempt(argv)).code:
-                raise MotleyError(f"'{shlex.join(argv).splitlines()[0][:60]}' failed: {said.complaint}")
+                shown = shlex.join(argv).splitlines()[0][:60]
+                raise MotleyError(f"'{shown}' failed: {said.complaint}")
         if change.verify:
             change.verify()
+        storage.write(script.with_suffix(".made"), witness())
     except (MotleyError, OSError) as error:
-        storage.write(script.with_suffix(".why"), str(error))
-        attempt(["sh", str(script)], timeout=None)
+        _undo(script, str(error))
         return {"state": "undone", "why": str(error)}
     return {"changed": True, "state": "pending", "diff": change.diff}
 
@@ -176,6 +195,7 @@ def _way_back(change: Change, script: Path) -> str:
         f'if [ "$1" != boot ]; then\n{lines(change.undo_stop)}fi\n'
         f"{{\n{lines(restore)}}}\n"
         f'if [ "$1" = boot ]; then\n{lines(change.undo_at_boot)}'
+        f"  printf %s {shlex.quote(_REBOOTED)} >{script.with_suffix('.why')}\n"
         f"else\n{lines(change.undo_start)}fi\n"
         f"mv {script} {script.with_suffix('.undone')}\n"
     )

@@ -56,7 +56,12 @@ def work(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
             with repositories.reaching({name: params[name] for name in SITE}):
                 installed = converge(Wanted(["nftables"]), check_mode)
         done = undo.serve(
-            host.NAME, params, check_mode, lambda: host.plan(rules), lambda: host.keep(rules)
+            host.NAME,
+            params,
+            check_mode,
+            lambda: host.plan(rules),
+            lambda: host.keep(rules),
+            lambda: host.in_force(rules),
         )
     return {**done, **repositories.merged(installed, done)}
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from ..module_utils import subnets
-from ..module_utils.firewall.options import ANYWHERE, SLURM_PORTS
+from ..module_utils.firewall.options import ANYWHERE, SLURM_PORTS, slurm_ports
 from ..module_utils.part import Data
 
 Rule = dict[str, Any]
@@ -15,21 +15,21 @@ _PERFTEST = "18515-18578"
 _ROCE = "4791"
 
 
-def running_ports(controllers: Sequence[Data]) -> dict[str, str]:
-    """Return the ports of the slurm.conf that the first surveyed controller has."""
-    settings: Data = next((s["slurm"]["cluster"]["settings"] for s in controllers), {})
-    return {key: settings[key] for key in SLURM_PORTS if settings.get(key)}
-
-
-def _slurm(wanted: Data, running: Mapping[str, str], key: str) -> list[str]:
-    if key not in wanted["slurm_ports"]:
-        return subnets.parse_ports(running.get(key, SLURM_PORTS[key]), f"slurm.conf's {key}")
-    # A null removes the key, and Slurm itself has no default range for srun.
-    return wanted["slurm_ports"][key] or ([] if key == "srunportrange" else [SLURM_PORTS[key]])
+def cluster_ports(settings: object, controllers: Sequence[Data]) -> dict[str, list[str]]:
+    """Return Slurm's ports: those of `slurm_settings`, or else of a controller's slurm.conf."""
+    running: Data = next((s["slurm"]["cluster"]["settings"] for s in controllers), {})
+    given, found = slurm_ports(settings), {}
+    for key, default in SLURM_PORTS.items():
+        if key in given:
+            # A null removes the key, and Slurm itself has no default range for srun.
+            found[key] = given[key] or ([] if key == "srunportrange" else [default])
+        else:
+            found[key] = subnets.parse_ports(running.get(key) or default, f"slurm.conf's {key}")
+    return found
 
 
 def _services(
-    survey: Data, running: Mapping[str, str]
+    survey: Data, slurm: Mapping[str, list[str]]
 ) -> Iterator[tuple[str, str, list[str], list[str]]]:
     """Yield the name, protocol, ports and default sources of each service that the host has."""
     found = survey["firewall"]
@@ -39,11 +39,11 @@ def _services(
     cluster = [*management, *wanted["fabric"]]
     yield "ssh", "tcp", found["ssh_ports"], wanted["ssh"]
     if "controller" in kinds:
-        yield "slurmctld", "tcp", _slurm(wanted, running, "slurmctldport"), management
+        yield "slurmctld", "tcp", slurm["slurmctldport"], management
     if "compute" in kinds:
-        yield "slurmd", "tcp", _slurm(wanted, running, "slurmdport"), management
+        yield "slurmd", "tcp", slurm["slurmdport"], management
     if kinds - {"database"}:
-        yield "srun", "tcp", _slurm(wanted, running, "srunportrange"), cluster
+        yield "srun", "tcp", slurm["srunportrange"], cluster
     if "database" in kinds:
         yield "slurmdbd", "tcp", wanted["slurmdbd"], management
         yield "mariadb", "tcp", ["3306"], []
@@ -64,7 +64,7 @@ def _wanted(survey: Data, role: str) -> Data:
     return survey.get(role, {}).get("wanted") or {}
 
 
-def rules(survey: Data, running: Mapping[str, str]) -> list[Rule]:
+def rules(survey: Data, slurm: Mapping[str, list[str]]) -> list[Rule]:
     """Return a host's rules. The first that matches a packet decides."""
     wanted = _wanted(survey, "firewall")
     if not wanted:
@@ -81,7 +81,7 @@ def rules(survey: Data, running: Mapping[str, str]) -> list[Rule]:
         match = {"from": subnets.merged(sources), "protocol": protocol, "ports": list(ports)}
         return {"stage": stage, "name": name, "action": action, **match}
 
-    services = [each for each in _services(survey, running) if each[2]]
+    services = [each for each in _services(survey, slurm) if each[2]]
     refusal = "reject" if wanted["policy"] == "reject" else "drop"
     found = [{"stage": "site", "name": "firewall_rules", **each} for each in wanted["rules"]]
     closed = []

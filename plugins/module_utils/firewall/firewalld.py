@@ -6,7 +6,7 @@ A policy or a zone of Motley's own would need a reload, which drops others' runt
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 
 from .. import services, undo
 from ..command import run, which
@@ -53,6 +53,12 @@ def parse_zones(text: str) -> tuple[dict[str, list[str]], list[str]]:
 
 def _zones(*more: str) -> tuple[dict[str, list[str]], list[str]]:
     return parse_zones(run(["firewall-cmd", *more, "--list-all-zones"]))
+
+
+def listing(lines: Container[str]) -> str:
+    """Say which zones have which of these rules, at runtime."""
+    zones = _zones()[0]
+    return "".join(sorted(f"{z}: {line}\n" for z in zones for line in zones[z] if line in lines))
 
 
 def _commands(add: Zones, remove: Zones, *more: str) -> list[Sequence[str]]:

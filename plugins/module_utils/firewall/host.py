@@ -28,6 +28,11 @@ def plan(rules: Sequence[Data]) -> undo.Change:
     return change
 
 
+def in_force(rules: Sequence[Data]) -> str:
+    ours = {*storage.load_state(NAME).get("rich", []), *firewalld.render(rules)}
+    return nftables.listing() + (firewalld.listing(ours) if firewalld.runs() else "")
+
+
 def keep(rules: Sequence[Data]) -> None:
     note, zoned = storage.load_state(NAME), firewalld.runs()
     # A firewalld that is stopped still has them, for when it starts again.

@@ -24,10 +24,7 @@ Description=Motley's nftables table
 DefaultDependencies=no
 Wants=network-pre.target
 Before=network-pre.target
-# The distribution's unit flushes every table, so this one follows it. It does not start it.
 After=local-fs.target nftables.service
-PartOf=nftables.service
-ReloadPropagatedFrom=nftables.service
 
 [Service]
 Type=oneshot
@@ -36,7 +33,14 @@ ExecStart={nft} -f {file}
 ExecReload={nft} -f {file}
 
 [Install]
-WantedBy=multi-user.target nftables.service
+WantedBy=multi-user.target
+"""
+_DROP_IN = "/etc/systemd/system/nftables.service.d/motley.conf"
+_DROP_IN_TEXT = """\
+# Written by Motley. This unit flushes every table, so it loads Motley's again.
+[Service]
+ExecStartPost=-{nft} -f {file}
+ExecReload=-{nft} -f {file}
 """
 _ALWAYS = (
     'iif "lo" accept',
@@ -76,13 +80,15 @@ def listing() -> str:
 
 
 def _entries(rules: Sequence[Data]) -> list[files.Entry]:
+    names = {"nft": which("nft") or "/usr/sbin/nft", "file": FILE}
+    texts = {
+        FILE: render(rules),
+        _UNIT_FILE: _UNIT_TEXT.format(**names),
+        _DROP_IN: _DROP_IN_TEXT.format(**names),
+    }
     if not rules:
-        return [files.Entry(path, state="absent") for path in (FILE, _UNIT_FILE)]
-    unit = _UNIT_TEXT.format(nft=which("nft") or "/usr/sbin/nft", file=FILE)
-    return [
-        files.Entry(FILE, content=render(rules).encode(), mode="0644"),
-        files.Entry(_UNIT_FILE, content=unit.encode(), mode="0644"),
-    ]
+        return [files.Entry(path, state="absent") for path in texts]
+    return [files.Entry(path, content=text.encode(), mode="0644") for path, text in texts.items()]
 
 
 def _loading(text: str) -> list[str]:
@@ -108,7 +114,8 @@ def keep(rules: Sequence[Data]) -> str:
     """Have the next boot load these rules, and return their listing."""
     if not rules and Path(_UNIT_FILE).exists():
         run(["systemctl", "disable", "--now", UNIT])
-    files.sync(_entries(rules), False)
+    if {_UNIT_FILE, _DROP_IN} & set(files.sync(_entries(rules), False)["changed_files"]):
+        run(["systemctl", "daemon-reload"])
     if rules:
         services.enable(UNIT, False)
         services.control("start", UNIT)

@@ -9,6 +9,7 @@ from ..errors import InputError
 from ..host_role import Groups
 from ..network.spec import choose
 from ..part import Data
+from ..slurmrestd.role import parse_listen
 from ..values import parse_flag, parse_list, parse_mapping
 
 OPTIONS = (
@@ -50,7 +51,7 @@ def _rule(value: object, what: str) -> list[dict[str, Any]]:
     ]
 
 
-def _slurm_ports(settings: object) -> dict[str, list[str] | None]:
+def slurm_ports(settings: object) -> dict[str, list[str] | None]:
     given = {
         str(k).strip().lower(): (k, v) for k, v in parse_mapping(settings, "slurm_settings").items()
     }
@@ -64,12 +65,11 @@ def _slurm_ports(settings: object) -> dict[str, list[str] | None]:
 def _rest_ports(options: Data) -> list[str]:
     if not parse_flag(options.get("slurmrestd_enabled", False), "slurmrestd_enabled"):
         return []
-    listen = str(options.get("slurmrestd_listen", 6820)).strip().rstrip("/")
-    return subnets.parse_ports(listen.rpartition(":")[2], "slurmrestd_listen's port")
+    return [str(parse_listen(options.get("slurmrestd_listen", 6820))["port"])]
 
 
 def undo_after(value: object) -> int:
-    return undo.parse_delay(value or "1m", "firewall_undo_after")
+    return undo.parse_delay(value, "firewall_undo_after", "1m")
 
 
 def parse(options: Data, host: str, groups: Groups) -> dict[str, Any] | None:
@@ -86,6 +86,7 @@ def parse(options: Data, host: str, groups: Groups) -> dict[str, Any] | None:
         raise InputError(
             f"firewall_{name}_subnets is empty. Name the subnets, such as [10.0.0.0/24]."
         )
+    slurm_ports(options.get("slurm_settings"))  # Refused now; read for the whole cluster later.
     what = "firewall_service_subnets"
     services = parse_mapping(options.get("service_subnets"), what, SERVICES)
     rules = enumerate(parse_list(options.get("rules"), "firewall_rules"))
@@ -112,7 +113,6 @@ def parse(options: Data, host: str, groups: Groups) -> dict[str, Any] | None:
             for k in ("controller", "database", "compute", "login")
             if host in groups.get(f"slurm_{k}", [])
         ],
-        "slurm_ports": _slurm_ports(options.get("slurm_settings")),
         "slurmdbd": subnets.parse_ports(options.get("slurmdbd_port", 6819), "slurmdbd_port"),
         "slurmrestd": _rest_ports(options),
     }

@@ -17,7 +17,7 @@ def parse_manner(options: Data) -> dict[str, Any]:
     backend = spec.choose(options.get("backend"), "network_backend", ("auto", *spec.BACKENDS))
     return {
         "backend": None if backend == "auto" else backend,
-        "undo_after": undo.parse_delay(options.get("undo_after") or "2m", "network_undo_after"),
+        "undo_after": undo.parse_delay(options.get("undo_after"), "network_undo_after", "2m"),
     }
 
 
