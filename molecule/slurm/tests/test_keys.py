@@ -157,6 +157,8 @@ def test_an_interrupted_rotation_is_finished_with_its_own_keys(lab, hosts, monke
 def test_hosts_that_were_down_catch_up(lab, hosts):
     down = [host for host in ("cpu1", "ctl2") if host in hosts]
     given = base64.b64encode(os.urandom(64)).decode()
+    if "ctl2" in down:  # Cut off but running, it would take over through the lab's shared state.
+        lab.run("ctl2", "systemctl stop slurmctld")
     with cut_off(lab, *down):
         run = run_playbook(lab, "rotate_keys", extravars={"munge_key": given})
     assert (outcome(run)["status"], outcome(run)["behind"]) == ("partial", down)

@@ -9,6 +9,7 @@ from collections.abc import Collection, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 from ..command import Output, attempt, run, wait_until
+from ..errors import MotleyError
 from ..scheduler import Job, NodeState
 from ..slurm_accounts.model import GATE_QOS
 
@@ -97,7 +98,13 @@ class Slurm:
 
     def resume(self, nodes: Collection[str]) -> None:
         if nodes:
-            self._update(nodes, "State=RESUME")
+            try:
+                self._update(nodes, "State=RESUME")
+            except MotleyError:
+                # For a node that has not registered yet, older releases lift the drain and fail.
+                now = self._nodes()
+                if any("DRAIN" in now[node]["State"] for node in nodes):
+                    raise
             self._await_answer(nodes)
 
     def reserve(self, node: str, seconds: int) -> None:

@@ -30,7 +30,7 @@ def parse_listen(value: object) -> dict[str, Any]:
         loopback = ipaddress.ip_address(host.strip("[]")).is_loopback
     except ValueError:
         loopback = host == "localhost"
-        found = found if re.match(r"[a-z0-9_.-]*[a-z]", host) else None
+        found = found if re.match(r"(?!-)[a-z0-9_.-]*[a-z]", host) else None
     if not found or not 1024 <= int(found[3]) <= 65535:
         raise InputError(
             f"slurmrestd_listen is {value!r}. Write one address and a port from 1024 up, such as "

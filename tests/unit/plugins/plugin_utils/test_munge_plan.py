@@ -106,3 +106,23 @@ def test_clocks_are_compared_with_the_controllers_and_slow_answers_are_no_skew()
     munge_plan.check_clocks(surveys, "c")
     with pytest.raises(InputError, match=r"^n: the clock is 600 s behind c's\. munge"):
         munge_plan.check_clocks({**surveys, "n": {"clock": [400, 402]}}, "c")
+
+
+def test_a_backup_controller_that_missed_a_rotation_has_no_say():
+    surveys = {"c": host("b ours"), "c2": host("a ours"), "n": host("a theirs")}
+    surveys["c"]["keys"] = {"retired": [fingerprint(key("a"))]}
+    found = munge_plan.choose_key(surveys, ["c", "c2"], given=None, chosen_host=None, replace=False)
+    assert (found.source, found.warnings) == ("c", [])
+
+
+def test_an_unfinished_rotation_is_refused():
+    munge_plan.refuse_if_rotating({"keys": {"retired": ["a"]}})
+    with pytest.raises(InputError, match="finish it with 'rotate_keys'"):
+        munge_plan.refuse_if_rotating({"keys": {"rotation": {"id": 1}}})
+
+
+@pytest.mark.parametrize("text", ["not base64!", "c2hvcnQ="])
+def test_a_bad_jwt_key_is_named_but_not_shown(text):
+    with pytest.raises(InputError, match=r"^jwt_key ") as caught:
+        munge_plan.decode_key(text, "jwt")
+    assert text not in str(caught.value)
