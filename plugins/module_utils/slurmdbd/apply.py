@@ -59,7 +59,7 @@ def apply(plan: Data, password: str | None, site: Data, check_mode: bool) -> dic
         adopts = before is not None and not storage.load_state("slurmdbd")
         if adopts and services.is_active("slurmdbd") and daemon.answers(old):
             storage.save_state("slurmdbd", {conf.NAME: before, "version": version("slurmdbd")})
-        steps += [{"changed": _log_in(keys)}]
+        steps += [{"changed": _log_in(keys)}, {"changed": database.create(keys)}]
     entry = files.Entry(
         str(directory / conf.NAME),
         content=text.encode("utf-8", "surrogateescape"),

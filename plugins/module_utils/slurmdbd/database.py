@@ -72,8 +72,27 @@ def _query(keys: Keys, statement: str) -> Output:
 def refusal(keys: Keys) -> str | None:
     """Say why slurmdbd could not use its database, if it could not."""
     output = _query(keys, "SELECT 1;")
-    # An unknown database is reported only to one who may use it, and slurmdbd creates it.
+    # An unknown database is reported only to one who may use it, and `create` makes it.
     return complaint(output) if output.code and "ERROR 1049 " not in output.err else None
+
+
+def create(keys: Keys) -> bool:
+    """Make the database if it is absent. True for a change.
+
+    slurmdbd would make it too, but with MariaDB 11.8.9's client it then exits with error 5027.
+    """
+    if "ERROR 1049 " not in _query(keys, "SELECT 1;").err:
+        return False
+    name = conf.place(keys)["StorageLoc"].replace("`", "``")
+    with _login(keys) as (options, user):
+        argv = [client() or "mariadb", options, "--connect-timeout=20"]
+        output = attempt(argv, stdin=f"CREATE DATABASE IF NOT EXISTS `{name}`;", user=user)
+    if output.code:
+        raise MotleyError(
+            f"The database {describe(keys)} cannot be created: {complaint(output)}. Create it, or "
+            "check the user's grants."
+        )
+    return True
 
 
 def has_tables(keys: Keys) -> bool:
