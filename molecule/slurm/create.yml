@@ -6,7 +6,7 @@
     ansible_python_interpreter: "{{ ansible_playbook_python }}"
     lab: "molecule-{{ lookup('ansible.builtin.env', 'MOLECULE_SCENARIO_NAME') }}"
     packages: >-
-      {{ query('ansible.builtin.file', *query('ansible.builtin.fileglob', 'packages/*.txt'))
+      {{ query('ansible.builtin.template', *query('ansible.builtin.fileglob', 'packages/*.txt'))
          | map('split', '\n') | flatten | select | map('regex_replace', '^', '--package=') }}
   environment:
     MOTLEY_LAB: "{{ lab }}"
