@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import pwd
 import time
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -21,15 +22,25 @@ from . import proof
 from .role import UNIT, is_ours
 
 NAME = "slurmrestd"
+# Until 23.11, slurmctld's paths were in a plugin named after the API's version.
+_OLD_PLUGINS = {(20, 11): "v0.0.36", (21, 8): "v0.0.37", (22, 5): "v0.0.38", (23, 2): "v0.0.39"}
 
 
-def unit(wanted: Data, program: str) -> str:
+def plugins(keys: Mapping[str, str], version: str | None) -> str | None:
+    """Name the OpenAPI plugins where there is no slurmdbd, since it would die loading them all."""
+    if "slurmdbd" in keys.get("accountingstoragetype", ""):
+        return None
+    return f"openapi/{_OLD_PLUGINS.get(conf.version_of(version) or (0, 0), 'slurmctld')}"
+
+
+def unit(wanted: Data, program: str, only: str | None = None) -> str:
     """A whole unit, since the packages' differ, and some add a listener on every address."""
     listen = wanted["listen"]
     address = f"{'https://' * listen['tls']}{listen['host']}:{listen['port']}"
     environment = {
         "SLURM_JWT": "daemon",
         "SLURM_CONF": f"{wanted['directory']}/slurm.conf",
+        **({"SLURMRESTD_OPENAPI_PLUGINS": only} if only else {}),
         **wanted["environment"],
     }
     lines = [
@@ -78,15 +89,16 @@ def apply(wanted: Data, pending: str | None, site: Site, check_mode: bool) -> di
     if packages := _packages(wanted):
         with repositories.reaching(site), apt.unstarted(NAME):
             results.append(converge(Wanted(packages), check_mode))
-    text = unit(wanted, which(NAME) or f"/usr/sbin/{NAME}")
+    directory, release = Path(wanted["directory"]), daemon.version("scontrol")
+    settings = pending or storage.read(directory / "slurm.conf") or ""
+    keys = conf.settings(conf.parse(pending) if pending else conf.read(directory / "slurm.conf"))
+    text = unit(wanted, which(NAME) or f"/usr/sbin/{NAME}", plugins(keys, release))
     entry = files.Entry(str(UNIT), content=text.encode(), backup=not is_ours(), follow=False)
     results.append(files.sync([entry], check_mode))
     if results[-1]["changed"] and not check_mode:
         run(["systemctl", "daemon-reload"])
     results.append({"changed": services.enable(NAME, check_mode)})
-    settings = pending or storage.read(Path(wanted["directory"], "slurm.conf")) or ""
-    running = [text, settings, daemon.version("scontrol")]
-    loaded = {"digest": hashlib.sha256(ascii(running).encode()).hexdigest()}
+    loaded = {"digest": hashlib.sha256(ascii([text, settings, release]).encode()).hexdigest()}
     action = None
     if not services.is_active(NAME):
         action = "started"

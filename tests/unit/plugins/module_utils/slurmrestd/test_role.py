@@ -1,6 +1,6 @@
 import pytest
 from ansible_collections.motley.cluster.plugins.module_utils.errors import InputError
-from ansible_collections.motley.cluster.plugins.module_utils.slurmrestd.apply import unit
+from ansible_collections.motley.cluster.plugins.module_utils.slurmrestd.apply import plugins, unit
 from ansible_collections.motley.cluster.plugins.module_utils.slurmrestd.role import (
     ROLE,
     parse_listen,
@@ -70,6 +70,18 @@ def test_refusals(options, message):
 def test_it_is_off_unless_asked_for():
     assert ROLE.parse({}, "h", {}) is None
     assert parse(enabled="false") is None
+
+
+@pytest.mark.parametrize(
+    ("storage", "version", "only"),
+    [
+        ("accounting_storage/slurmdbd", "22.05.8", None),
+        ("accounting_storage/none", "22.05.8", "openapi/v0.0.38"),
+        ("", "24.11.5", "openapi/slurmctld"),
+    ],
+)
+def test_without_slurmdbd_its_plugins_are_left_out(storage, version, only):
+    assert plugins({"accountingstoragetype": storage}, version) == only
 
 
 def test_the_unit():
