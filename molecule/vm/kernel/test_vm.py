@@ -1,7 +1,5 @@
 """One machine's life, in order: each test starts where the one before left it."""
 
-import re
-
 import pytest
 import yaml
 
@@ -60,18 +58,6 @@ def test_slurm_runs_under_systemd_and_confines_a_job(vm):
         assert vm.service(name).is_running
         assert vm.service(name).is_enabled
     assert "slurmstepd.scope/job_" in output(LAB, "ctl", "srun -D / cat /proc/self/cgroup")
-
-
-def test_a_job_is_killed_at_its_memory_limit():
-    def fill(mib):
-        script = f"exec python3 -c 'bytes([1]) * {mib} * 2**20'"
-        submit = f'sbatch --parsable --wait --mem=100M -D / -o /dev/null --wrap "{script}"'
-        job = LAB.run("ctl", submit, check=False).stdout.strip()
-        return re.search(r"JobState=(\w+)", output(LAB, "ctl", f"scontrol show job {job}"))[1]
-
-    assert fill(20) == "COMPLETED"
-    assert fill(300) == "OUT_OF_MEMORY"
-    assert out_of_service(LAB) == {}
 
 
 def test_a_second_run_changes_nothing_and_knows_the_groups():

@@ -66,7 +66,7 @@ class VmLab(Lab):
         """Start the controller and vm1 afresh, for the host roles or else the kernel's."""
         require_root()
         disk = build_disk(say, hosts)
-        self.up(["ctl"], SUITE)
+        self.up(["ctl"], SUITE, ["chrony"] if hosts else [])
         try:
             write(self.inventory / "hosts.yml", yaml.safe_dump(self._inventory()))
             self._prepare(disk)
