@@ -156,10 +156,13 @@ def prove(host: str, interfaces: Sequence[Interface], peers: Mapping[str, Any]) 
     found, proven = verdicts(), {}
     if not any(faults for faults, _ in found):
         links = live.links()
+        # A packet to one of these would never leave the host.
+        own = {text.split("/")[0] for link in links.values() for text in live.addresses(link)}
         for each in filter(has_mtu_to_prove, interfaces):
             name = each["name"]
             mtu = each["mtu"] or links[name]["mtu"]
-            faults, warnings, proven[name] = _mtu_verdict(host, name, mtu, peers.get(name, []))
+            others = [peer for peer in peers.get(name, []) if peer["address"] not in own]
+            faults, warnings, proven[name] = _mtu_verdict(host, name, mtu, others)
             found.append((faults, warnings))
     if faults := [text for texts, _ in found for text in texts]:
         raise MotleyError(" ".join(faults))

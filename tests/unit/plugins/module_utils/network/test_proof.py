@@ -37,12 +37,13 @@ def test_a_bonds_faults_and_warnings(partner, second, counts):
 
 @pytest.fixture
 def prove(monkeypatch):
-    def run(limit, sure):
-        monkeypatch.setattr(live, "links", dict)
+    def run(limit, sure, address="10.0.0.2"):
+        own = {"local": "10.0.0.1", "prefixlen": 24, "scope": "global"}
+        monkeypatch.setattr(live, "links", lambda: {"eth1": {"addr_info": [own]}})
         monkeypatch.setattr(proof, "_FIRST_ANSWER_S", 0)
         monkeypatch.setattr(proof, "echoes", lambda device, peer, size: size <= limit)
         interfaces = parse_interfaces({"eth1": {"mtu": 9000, "addresses": "10.0.0.1/24"}}, "x")
-        peer = {"host": "n2", "address": "10.0.0.2", "sure": sure}
+        peer = {"host": "n2", "address": address, "sure": sure}
         return proof.prove("n1", interfaces, {"eth1": [peer]})
 
     return run
@@ -60,3 +61,8 @@ def test_silence_fails_only_for_a_peer_that_must_answer(prove):
     found = prove(0, False)
     assert found["proven"] == {"eth1": []}
     assert "is not proven" in found["warnings"][0]
+
+
+def test_a_host_is_not_its_own_peer(prove):
+    assert prove(9000, True)["proven"] == {"eth1": ["n2 (10.0.0.2)"]}
+    assert prove(9000, True, "10.0.0.1")["proven"] == {"eth1": []}
