@@ -17,11 +17,12 @@ from .errors import MotleyError
 FORMAT = 1
 ROTATION = "rotation of keys"  # How such a holder of the lock begins.
 _APPLICATION_ID = int.from_bytes(b"MTLY", "big")
-_PARTS = ("record", "release", "step")
+_PARTS = ("record", "release", "step", "hold")
 _SCHEMA = (
     "CREATE TABLE lock (ledger TEXT NOT NULL, generation INTEGER NOT NULL, holder TEXT,"
     " expires REAL)",
-    'CREATE TABLE nodes (host TEXT PRIMARY KEY, record TEXT, "release" TEXT, step TEXT)',
+    'CREATE TABLE nodes (host TEXT PRIMARY KEY, record TEXT, "release" TEXT, step TEXT, hold TEXT)',
+    "CREATE TABLE notes (name TEXT PRIMARY KEY, value TEXT NOT NULL)",
     "CREATE TABLE events (id INTEGER PRIMARY KEY, time REAL NOT NULL,"
     " generation INTEGER NOT NULL, host TEXT, kind TEXT NOT NULL, detail TEXT NOT NULL)",
     "CREATE TABLE evidence (id INTEGER PRIMARY KEY, time REAL NOT NULL, entry TEXT NOT NULL)",
@@ -54,7 +55,7 @@ class Ledger:
         self.path = path
 
     def read(self, hosts: Sequence[str] | None = None, events: bool = False) -> dict[str, Any]:
-        """Return the lock, the nodes and the evidence, and the newest rollout's events if asked.
+        """Return the lock, nodes, notes and evidence, and the newest rollout's events if asked.
 
         Reading creates nothing.
         """
@@ -68,6 +69,8 @@ class Ledger:
             }
             lock = _lock(db)
             found: dict[str, Any] = {"lock": lock, "nodes": nodes, "now": time.time()}
+            rows = db.execute("SELECT * FROM notes")
+            found["notes"] = {row["name"]: json.loads(row["value"]) for row in rows}
             rows = db.execute("SELECT time, entry FROM evidence ORDER BY id")
             found["evidence"] = [{**json.loads(row["entry"]), "time": row["time"]} for row in rows]
             if events:
@@ -98,6 +101,7 @@ class Ledger:
         events: Sequence[Mapping[str, Any]] = (),
         lease: int | None = None,
         evidence: Sequence[Mapping[str, Any]] = (),
+        notes: Mapping[str, Any] | None = None,
     ) -> dict[str, Any]:
         """Set the given parts of these nodes, all or none. A lease renews the lock; 0 frees it."""
         with self._transaction(writing=True) as db:
@@ -112,6 +116,10 @@ class Ledger:
             db.executemany(
                 "INSERT INTO evidence (time, entry) VALUES (?, ?)",
                 [(time.time(), json.dumps(entry, sort_keys=True)) for entry in evidence],
+            )
+            db.executemany(
+                "INSERT OR REPLACE INTO notes VALUES (?, ?)",
+                [(name, json.dumps(note, sort_keys=True)) for name, note in (notes or {}).items()],
             )
             if lease:
                 db.execute("UPDATE lock SET expires = ?", [time.time() + lease])

@@ -52,7 +52,7 @@ options:
     type: int
   nodes:
     description:
-      - For each host, new values of C(record), C(release) or C(step).
+      - For each host, new values of C(record), C(release), C(step) or C(hold).
     type: dict
     default: {}
   events:
@@ -67,6 +67,11 @@ options:
     type: list
     elements: dict
     default: []
+  notes:
+    description:
+      - New values of what the ledger notes about the whole cluster, by name.
+    type: dict
+    default: {}
 author:
   - The Motley maintainers
 """
@@ -82,7 +87,11 @@ EXAMPLES = r"""
 
 RETURN = r"""
 nodes:
-  description: For each host, its C(record), its C(release), and its C(step) in an upgrade.
+  description: For each host, its C(record), C(release), C(hold), and C(step) in an upgrade.
+  returned: when reading
+  type: dict
+notes:
+  description: What is noted about the whole cluster, by name.
   returned: when reading
   type: dict
 evidence:
@@ -118,6 +127,7 @@ SPEC = {
     "nodes": {"type": "dict", "default": {}},
     "events": {"type": "list", "elements": "dict", "default": []},
     "evidence": {"type": "list", "elements": "dict", "default": []},
+    "notes": {"type": "dict", "default": {}},
 }
 
 
@@ -142,6 +152,7 @@ def work(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
             params["events"],
             params["lease"],
             params["evidence"],
+            params["notes"],
         )
     return {"changed": True, "lock": lock}
 

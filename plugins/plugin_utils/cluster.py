@@ -48,6 +48,7 @@ class Cluster:
         self.lock: Mapping[str, Any] = ledger["lock"]
         self.events: list[dict[str, Any]] = ledger.get("events", [])
         self.evidence = Evidence(ledger.get("evidence", []))
+        self.notes: Mapping[str, Any] = ledger.get("notes", {})
         self.now: float = ledger.get("now", 0)
         self._nodes: Mapping[str, Mapping[str, Any]] = ledger["nodes"]
         self.records: dict[str, dict[str, Any]] = {}
@@ -99,7 +100,7 @@ class Cluster:
         return differences(wanted, hardware) if wanted else []
 
     def stored(self, host: str, part: str) -> Any:
-        """Return a host's `record`, `release` or `step` from the ledger, or None."""
+        """Return a host's `record`, `release`, `step` or `hold` from the ledger, or None."""
         return self._nodes.get(host, {}).get(part)
 
     @property

@@ -39,7 +39,7 @@ def test_the_file_is_private_and_has_its_format(ledger):
 def test_only_the_given_parts_are_written(ledger):
     ledger.write(0, {"a": {"record": {"x": 1}, "step": "drain"}, "b": {"record": {}}})
     ledger.write(0, {"a": {"release": "autumn", "step": None}})
-    expected = {"record": {"x": 1}, "release": "autumn", "step": None}
+    expected = {"record": {"x": 1}, "release": "autumn", "step": None, "hold": None}
     assert ledger.read(["a"])["nodes"] == {"a": expected}
 
 
@@ -106,3 +106,9 @@ def test_of_runs_that_planned_together_one_gets_the_lock(ledger):
         runs = [pool.submit(ledger.acquire, 0, f"run {n}", 60, True) for n in range(6)]
     refusals = [str(run.exception()) for run in runs if run.exception()]
     assert ["began after this run" in text for text in refusals] == [True] * 5
+
+
+def test_a_note_is_replaced_and_the_others_stay(ledger):
+    ledger.write(0, {}, notes={"a": 1, "b": [2]})
+    ledger.write(0, {}, notes={"a": {"x": 3}})
+    assert ledger.read()["notes"] == {"a": {"x": 3}, "b": [2]}
