@@ -16,6 +16,7 @@ class ActionModule(ClusterAction):
         unsaved = cluster.unsaved_records()
         if unsaved and not self.check_mode:
             events = [{"host": host, "kind": "recorded"} for host in unsaved]
+            events += cluster.acceptances()
             self.ledger(
                 "write", generation=cluster.lock["generation"], nodes=unsaved, events=events
             )

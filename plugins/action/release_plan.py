@@ -45,7 +45,7 @@ class ActionModule(ClusterAction):
             installed = (self.host_variable(host, "__release_slurm") or {}).get("installed")
             if installed and installed != cluster.records[host].get("slurm"):
                 nodes[host] = {"record": {**cluster.records[host], "slurm": installed}}
-        events = []
+        events = cluster.acceptances()
         for host, release in held.items():
             if release != cluster.stored(host, "release"):
                 nodes.setdefault(host, {})["release"] = release

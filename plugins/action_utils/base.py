@@ -64,6 +64,14 @@ class Action(ActionBase):
     def check_mode(self) -> bool:
         return bool(self._task.check_mode)
 
+    @property
+    def operator(self) -> str:
+        """Name the person behind this run, for the ledger's history."""
+        if user := self.variable("awx_user_name"):
+            return f"{user} through AWX"
+        account, sudoer = whoami().rpartition(", process ")[0], os.environ.get("SUDO_USER")
+        return f"{sudoer} as {account}" if sudoer else account
+
     def call(self, module: str, **args: Any) -> dict[str, Any]:
         """Run one of Motley's modules on the task's host."""
         result = self._attempt(module, args)

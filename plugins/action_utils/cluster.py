@@ -127,4 +127,14 @@ class ClusterAction(Action):
             for host in accepted:
                 if host not in surveys:
                     raise InputError(f"{name} names {host}, which this run did not reach.")
-        return Cluster(layout, variables, surveys, self.ledger("read", history=events), accepted)
+        ledger = self.ledger("read", history=events)
+        losses = self.losses if accepted else []
+        return Cluster(
+            layout, variables, surveys, ledger, accepted, losses=losses, by=self.operator
+        )
+
+    @property
+    def losses(self) -> list[str]:
+        """The hosts that the operator has said may serve without a device that they have lost."""
+        name = "motley_accept_loss"
+        return parse_hosts(self.setting(name) or [], name, self.layout.hosts)

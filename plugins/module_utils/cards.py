@@ -15,6 +15,8 @@ class Card(NamedTuple):
     vendor: str | None = None
     device_class: str | None = None
     own_model: bool = False
+    own_family: bool = False
+    needs: tuple[tuple[str, str], ...] = ()  # Of a driver: from, until and modules.
 
 
 # Memory is the total that nvidia-smi prints with ECC on, which is less than the nominal size on

@@ -42,7 +42,9 @@ def classify(nodes: Iterable[Node]) -> dict[str, list[Node]]:
     """Return each class's nodes, by class name."""
     alike: dict[_Identity, list[Node]] = defaultdict(list)
     for node in nodes:
-        cards = tuple(sorted(node.card_counts().items()))
+        # A site's own name for a card is in the class's name, so all members must share it.
+        names = {f"family {card.family}": 0 for card, _ in node.accelerators if card.family}
+        cards = tuple(sorted({**node.card_counts(), **names}.items()))
         alike[
             _Identity(node.pool, node.arch, node.cpu_model, cards, node.nvswitches, node.nics)
         ].append(node)
@@ -94,7 +96,7 @@ def _name(identity: _Identity, node: Node) -> str:
 
 def _family(card: Accelerator) -> str:
     known = CARDS.get(card.pci_id or "")
-    return known.family if known else _slug(card.pci_id or card.vendor or "") or "device"
+    return known.family if known else _slug(card.family or card.pci_id or card.vendor or "device")
 
 
 def _slug(text: str) -> str:

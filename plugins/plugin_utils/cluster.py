@@ -9,8 +9,9 @@ from functools import cached_property
 from typing import Any
 
 from ..module_utils.errors import InputError
+from ..module_utils.hardware.table import Table, parse_table
 from ..module_utils.values import parse_text
-from . import declared, records
+from . import changes, declared, records
 from .classes import hardware_classes
 from .declared_faults import differences
 from .evidence import Evidence, feature
@@ -19,6 +20,7 @@ from .layout import Layout
 # What is read from the inventory for each host, in the run or not.
 HOST_VARIABLES = (
     "motley_pool",
+    "motley_accelerators",
     "motley_declared_hardware",
     "motley_domains",
     "slurm_node_name",
@@ -40,8 +42,14 @@ class Cluster:
         accepted: Collection[str] = (),
         *,
         stand_ins: bool = False,
+        losses: Collection[str] = (),
+        by: str = "",
     ) -> None:
-        """With `stand_ins`, which is for planning only, a declaration replaces a missing record."""
+        """With `stand_ins`, which is for planning only, a declaration replaces a missing record.
+
+        The hardware of the hosts in `accepted` is accepted in the name of `by`; a lost device only
+        on those in `losses`.
+        """
         self.layout = layout
         self.variables = variables
         self.surveys = {host: surveys[host] for host in layout.hosts if host in surveys}
@@ -55,11 +63,16 @@ class Cluster:
         self.faults: dict[str, list[str]] = {}
         self.additions: dict[str, list[str]] = {}
         self.stand_ins: set[str] = set()
-        self._declared: dict[int, dict[str, Any]] = {}
+        self._declared: dict[tuple[int, int], dict[str, Any]] = {}
+        self._tables: dict[int, Table] = {}
         for host in layout.hosts:
+            self._table(host)  # A bad row stops the whole run, and not just this host.
             record = self.stored(host, "record")
             if host in self.surveys:
-                record = self._reconcile(host, None if host in accepted else record)
+                if record and host in accepted:
+                    live = self.surveys[host]["hardware"]
+                    record = changes.accepted(host, record, live, by, self.now, loss=host in losses)
+                record = self._reconcile(host, record)
             elif stand_ins and not record and (hardware := self.declared(host)):
                 record = {"hardware": hardware, "hostname": host, "address": None}
                 self.stand_ins.add(host)
@@ -79,11 +92,21 @@ class Cluster:
         had = (self.stored(host, "record") or {}).get("slurm")
         slurm = survey.get("slurm", {}).get("installed") or had
         return {
+            **changes.followed(record or {"hardware": recorded}, live),
             **({"slurm": slurm} if slurm else {}),
-            "hardware": records.refreshed(recorded, live),
             "hostname": survey["hostname"],
             "address": survey["address"],
         }
+
+    def _table(self, host: str) -> Table:
+        rows = self.variables[host].get("motley_accelerators")
+        if id(rows) not in self._tables:
+            self._tables[id(rows)] = parse_table(rows, f"{host}: motley_accelerators")
+        return self._tables[id(rows)]
+
+    def untested(self, host: str) -> list[changes.Change]:
+        """Return what has changed on a node since it last passed the gates."""
+        return changes.untested(self.records.get(host))
 
     def declared(self, host: str) -> dict[str, Any] | None:
         """Return the part of a record that the inventory declares for a host, or None."""
@@ -91,9 +114,11 @@ class Cluster:
         if value in (None, "", {}):
             return None
         # A group's hosts share one value, and `variables` keeps it alive.
-        if id(value) not in self._declared:
-            self._declared[id(value)] = declared.parse_declared(value, host)
-        return self._declared[id(value)]
+        table = self._table(host)
+        key = (id(value), id(table))
+        if key not in self._declared:
+            self._declared[key] = declared.parse_declared(value, host, table)
+        return self._declared[key]
 
     def not_as_declared(self, host: str, hardware: Mapping[str, Any]) -> list[str]:
         wanted = self.declared(host)
@@ -118,6 +143,14 @@ class Cluster:
             for host, record in self.records.items()
             if record != self.stored(host, "record") and host not in self.stand_ins
         }
+
+    def acceptances(self) -> list[dict[str, Any]]:
+        """Return the events that go with the unsaved records."""
+        return [
+            changes.event(host, record)
+            for host, record in self.records.items()
+            if record.get("accepted") != (self.stored(host, "record") or {}).get("accepted")
+        ]
 
     def pool(self, host: str) -> str | None:
         value = self.variables[host].get("motley_pool")

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping
+from functools import partial
 from typing import Any
 
-from ..module_utils.cards import CARDS, Card
+from ..module_utils.cards import Card
 from ..module_utils.errors import InputError
 from ..module_utils.hardware.kinds import VENDORS
+from ..module_utils.hardware.table import BUILT_IN, Table
 from ..module_utils.values import (
     MIB,
     parse_count,
@@ -32,7 +34,7 @@ _KEYS_OF_RECORD = (
 _CARD_KEYS = ("pci_id", "model", "kind", "vendor", "memory", "memory_mib", "target", "nvlink")
 _CARD_KEYS_OF_RECORD = (
     "address numa_node iommu_group driver device uuid vbios mig reported_memory_mib known serial "
-    "firmware fabric peers virtual_functions pcie chassis nearest_nic"
+    "firmware fabric peers virtual_functions pcie chassis nearest_nic family needs"
 )
 _NIC_KEYS_OF_RECORD = "name address driver speed_mbps numa_node firmware pcie"
 _KINDS = ("asic", "fpga", "gpu")
@@ -40,7 +42,7 @@ _BRANDS = {"nvidia", "amd", "tesla", "instinct"}
 _MOST = 256  # Devices of one sort in a node.
 
 
-def parse_declared(value: object, host: str) -> dict[str, Any]:
+def parse_declared(value: object, host: str, table: Table = BUILT_IN) -> dict[str, Any]:
     """Return a partial hardware record. It has only the parts that were stated."""
     what = f"{host}: {VARIABLE}"
     given = _stated(value, what, (*_KEYS, *_KEYS_OF_RECORD.split()))
@@ -48,7 +50,7 @@ def parse_declared(value: object, host: str) -> dict[str, Any]:
     record["cpu"] = _cpu(given.get("cpu"), f"{what}.cpu")
     record.update(_memory(given, what))
     parts: tuple[tuple[str, Callable[[Mapping[str, object], str], dict[str, Any]]], ...] = (
-        ("accelerators", _card),
+        ("accelerators", partial(_card, cards=table.cards)),
         ("nvswitches", _switch),
         ("nics", _nic),
     )
@@ -71,11 +73,13 @@ def words(name: str) -> list[str]:
     return re.findall(r"[a-z0-9]+", re.sub(r"\((r|tm)\)", " ", name.lower()))
 
 
-def cards_named(model: str) -> dict[str, Card]:
+def cards_named(model: str, cards: Mapping[str, Card] = BUILT_IN.cards) -> dict[str, Card]:
     """Return the known cards of this family, such as H100, or else of this full name."""
     wanted = _unbranded(model)
-    family = {key: card for key, card in CARDS.items() if [card.family] == wanted}
-    return family or {k: card for k, card in CARDS.items() if _unbranded(card.model) == wanted}
+    if not wanted:
+        return {}
+    family = {key: card for key, card in cards.items() if _unbranded(card.family) == wanted}
+    return family or {k: card for k, card in cards.items() if _unbranded(card.model) == wanted}
 
 
 def _unbranded(model: str | None) -> list[str]:
@@ -143,7 +147,7 @@ def _pci_id(given: Mapping[str, object], what: str) -> dict[str, Any]:
     return {"pci_id": pci_id}
 
 
-def _card(entry: Mapping[str, object], what: str) -> dict[str, Any]:
+def _card(entry: Mapping[str, object], what: str, cards: Mapping[str, Card]) -> dict[str, Any]:
     given = _stated(entry, what, ("count", *_CARD_KEYS, *_CARD_KEYS_OF_RECORD.split()))
     card = {**_pci_id(given, what), **_memory(given, what)}
     for key in ("model", "kind", "vendor", "target"):
@@ -159,18 +163,18 @@ def _card(entry: Mapping[str, object], what: str) -> dict[str, Any]:
             f"{what}.kind is {card['kind']!r}.{suggest(card['kind'], _KINDS)} "
             f"Choose from: {', '.join(_KINDS)}."
         )
-    return {**_from_table(card, what), **card}
+    return {**_from_table(card, what, cards), **card}
 
 
-def _from_table(card: Mapping[str, Any], what: str) -> dict[str, Any]:
+def _from_table(card: Mapping[str, Any], what: str, cards: Mapping[str, Card]) -> dict[str, Any]:
     """Return all that the known cards which fit this entry agree on."""
     if "pci_id" in card:
-        known = {key: CARDS[key] for key in [card["pci_id"]] if key in CARDS}
+        known = {key: cards[key] for key in [card["pci_id"]] if key in cards}
     else:
-        known = cards_named(card["model"]) if "model" in card else {}
+        known = cards_named(card["model"], cards) if "model" in card else {}
     if not known:
         if not {"pci_id", "memory_mib", "target", "kind"} & set(card):
-            raise InputError(_unknown_card(card.get("model"), what))
+            raise InputError(_unknown_card(card.get("model"), what, cards))
         return {}
     if "memory_mib" not in card and len({found.memory_mib for found in known.values()}) > 1:
         choices = ", ".join(f'{found.model} ("{key}")' for key, found in known.items())
@@ -182,7 +186,8 @@ def _from_table(card: Mapping[str, Any], what: str) -> dict[str, Any]:
         {
             "pci_id": key,
             "kind": found.kind,
-            "vendor": VENDORS.get(key[:4]),
+            "vendor": found.vendor or VENDORS.get(key[:4]),
+            "family": found.family if found.own_family else None,
             "model": found.model,
             "memory_mib": found.memory_mib,
             "target": found.target,
@@ -192,10 +197,10 @@ def _from_table(card: Mapping[str, Any], what: str) -> dict[str, Any]:
     return {k: v for k, v in options[0].items() if v and all(o[k] == v for o in options)}
 
 
-def _unknown_card(model: str | None, what: str) -> str:
+def _unknown_card(model: str | None, what: str, cards: Mapping[str, Card]) -> str:
     if model is None:
         return f"{what} does not say which card it is. Add its model or its pci_id."
-    names = {name for card in CARDS.values() for name in (card.model, card.family.upper()) if name}
+    names = {name for card in cards.values() for name in (card.model, card.family.upper()) if name}
     return (
         f"{what}.model is {model!r}, which Motley does not know.{suggest(model, names)} "
         "Correct it, or describe the card with kind, memory and target."

@@ -31,6 +31,7 @@ class Accelerator(NamedTuple):
     memory_mib: int | None
     target: str | None
     nvlink: bool | None
+    family: str | None = None  # Only from a site's own row in the table of cards.
 
     def identity(self) -> str:
         """Return the PCI id or, for a declared card that has none, what else is known of it."""
@@ -177,6 +178,7 @@ def _accelerator(record: Mapping[str, object], what: str) -> Accelerator:
         memory_mib=card.memory_mib if card and "memory_mib" not in record else memory_mib,
         target=target if "target" not in record or record["target"] else None,
         nvlink=None if nvlink is None else parse_flag(nvlink, f"{what}.nvlink"),
+        family=_word(record.get("family"), f"{what}.family"),
     )
 
 

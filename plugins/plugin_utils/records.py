@@ -13,6 +13,8 @@ from .classes import local_memory_mib
 Hardware = Mapping[str, Any]
 _PARTS = (("accelerators", "accelerators"), ("nvswitches", "NVSwitches"), ("nics", "NICs"))
 _FROM_TOOLS = ("uuid", "serial", "vbios", "firmware", "mig", "nvlink", "reported_memory_mib")
+_IDENTITY = {"serial": "serial number", "uuid": "UUID"}
+_NAMING = ("family", "kind")  # A card's class and GRES are named by these.
 
 
 def memory_slack(memory_mib: int) -> int:
@@ -21,7 +23,11 @@ def memory_slack(memory_mib: int) -> int:
 
 
 def faults(recorded: Hardware, live: Hardware) -> list[str]:
-    """Say what the node has lost. Any of these takes it out of service."""
+    """Say what takes the node out of service."""
+    return losses(recorded, live) + swaps(recorded, live)
+
+
+def losses(recorded: Hardware, live: Hardware) -> list[str]:
     found = [
         f"{_name(card['pci_id'])} at {card['address']} has fallen off the bus"
         for card in live.get("lost_accelerators") or []
@@ -47,8 +53,62 @@ def faults(recorded: Hardware, live: Hardware) -> list[str]:
     return found
 
 
+def swaps(recorded: Hardware, live: Hardware) -> list[str]:
+    """Find cards that another of their model has replaced. One that only moved is the same."""
+    before, now = (list(each.get("accelerators") or []) for each in (recorded, live))
+    gone = [old for old in before if not any(_is_same(old, new) for new in now)]
+    come = [new for new in now if not any(_is_same(old, new) for old in before)]
+    pairs = [(o, n) for o in gone for n in come if o["pci_id"] == n["pci_id"]]
+    found = []
+    for old, new in sorted(pairs, key=lambda pair: pair[0]["address"] != pair[1]["address"]):
+        if old in gone and new in come:
+            key = next((k for k in _comparable(old, new) if old[k] != new[k]), None)
+            if key or old["address"] == new["address"]:
+                gone.remove(old)
+                come.remove(new)
+            if key:
+                found.append(
+                    f"the {new.get('family') or _name(new['pci_id'])} at {new['address']} was "
+                    f"swapped ({_IDENTITY[key]} {new[key]}, and {old[key]} recorded)"
+                )
+    return found
+
+
+def _comparable(old: Hardware, new: Hardware) -> list[str]:
+    return [key for key in _IDENTITY if old.get(key) and new.get(key)]
+
+
+def _is_same(old: Hardware, new: Hardware) -> bool:
+    keys = _comparable(old, new)
+    return bool(keys) and all(old[key] == new[key] for key in keys)
+
+
 def additions(recorded: Hardware, live: Hardware) -> list[str]:
     """Say what else differs. The node keeps its class until the operator accepts these."""
+    return gains(recorded, live) + renamings(recorded, live)
+
+
+def renamings(recorded: Hardware, live: Hardware) -> list[str]:
+    """Say where the inventory's table of cards now calls a recorded card something else."""
+    before = _namings(recorded)
+    return [
+        f"{pci_id} of {key} {now.get(key) or 'none'}, and {was.get(key) or 'none'} recorded"
+        for pci_id, now in _namings(live).items()
+        for was in [before.get(pci_id, now)]
+        for key in _NAMING
+        if was.get(key) != now.get(key)
+    ]
+
+
+def _namings(hardware: Hardware) -> dict[str, dict[str, str]]:
+    return {
+        card["pci_id"]: {key: card[key] for key in _NAMING if key in card}
+        for card in hardware.get("accelerators") or []
+        if card["pci_id"]
+    }
+
+
+def gains(recorded: Hardware, live: Hardware) -> list[str]:
     found = []
     for key, noun in _PARTS:
         before = _counts(recorded, key)
@@ -63,7 +123,14 @@ def additions(recorded: Hardware, live: Hardware) -> list[str]:
     had, has = local_memory_mib(recorded) or 0, local_memory_mib(live) or 0
     if has > had + memory_slack(had):
         found.append(f"{has} MiB of memory, and {had} recorded")
+    had, has = _numa_nodes(recorded), _numa_nodes(live)
+    if had and has and had != has and cpu["threads"] == before_cpu["threads"]:
+        found.append(f"{has} NUMA nodes with CPUs, and {had} recorded")
     return found
+
+
+def _numa_nodes(hardware: Hardware) -> int:
+    return sum(bool(node.get("cpus")) for node in hardware.get("numa") or [])
 
 
 def first_record(live: Hardware) -> dict[str, Any]:
@@ -84,13 +151,41 @@ def refreshed(recorded: Hardware, live: Hardware) -> dict[str, Any]:
         {**nic, "firmware": flashed[nic["address"]]} if nic["address"] in flashed else nic
         for nic in record["nics"]
     ]
-    same = _counts(recorded, "accelerators") == _counts(live, "accelerators")
     # Device files and UUIDs are known only while a driver is loaded, and worth keeping.
-    if same and _with_device(live) >= _with_device(recorded):
+    if _has_same_cards(recorded, live) and _with_device(live) >= _with_device(recorded):
         before = {card["address"]: card for card in recorded["accelerators"]}
         cards = [_remembering(before.get(c["address"], {}), c) for c in live["accelerators"]]
-        record.update(accelerators=cards, drivers=live["drivers"])
+        record.update(accelerators=_named_as(recorded, cards), drivers=live["drivers"])
     return record
+
+
+def replaced(recorded: Hardware, live: Hardware) -> dict[str, Any]:
+    """Return the record of the node as it is now, with what is known of the parts that stayed."""
+    kept, record = refreshed(recorded, live), first_record(live)
+    stays = ["bmc", "secure_boot"]
+    if _has_same_cards(recorded, live) and not _unserved(recorded, live):
+        record.update(accelerators=_named_as(live, kept["accelerators"]), drivers=kept["drivers"])
+    # Firmware moves MemTotal by a few MiB, and that must not move RealMemory.
+    had, has = local_memory_mib(recorded) or 0, local_memory_mib(live) or 0
+    same_cpus = recorded["cpu"] == live["cpu"] and _numa_nodes(recorded) == _numa_nodes(live)
+    if same_cpus and had and abs(has - had) <= memory_slack(had):
+        stays += ["memory_mib", "numa"]
+    return {**record, **{key: kept[key] for key in stays if key in kept}}
+
+
+def _has_same_cards(recorded: Hardware, live: Hardware) -> bool:
+    same = _counts(recorded, "accelerators") == _counts(live, "accelerators")
+    return same and not swaps(recorded, live)
+
+
+def _named_as(hardware: Hardware, cards: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    names = _namings(hardware)
+    return [
+        {**{k: v for k, v in card.items() if k not in _NAMING}, **names[card["pci_id"]]}
+        if card["pci_id"] in names
+        else card
+        for card in cards
+    ]
 
 
 def _steady(live: Hardware) -> dict[str, Any]:
@@ -137,7 +232,11 @@ def _unserved(recorded: Hardware, live: Hardware) -> list[str]:
     """Find cards that are on the bus, and that the loaded driver has not brought up."""
     version = live["drivers"].get("nvidia")
     worked = {card["address"] for card in nvidia.cards(recorded) if card["device"]}
-    due = [c for c in nvidia.cards(live) if c["address"] in worked or c["pci_id"] in CARDS]
+    due = [
+        card
+        for card in nvidia.cards(live)
+        if card["address"] in worked or card["pci_id"] in CARDS or card.get("known")
+    ]
     dead = [card["address"] for card in due if not card["device"]]
     if not version or not dead:
         return []

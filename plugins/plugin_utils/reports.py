@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from .changes import sentence
 from .classes import hardware_classes, odd_nodes
 from .cluster import Cluster
 from .hostlist import compress
@@ -24,7 +25,7 @@ def by_message(messages: Sequence[tuple[str, str]]) -> list[str]:
 
 
 def hardware_changes(cluster: Cluster) -> list[str]:
-    accept = "If that is meant, run 'discover' with -e motley_accept_hardware=HOST."
+    accept = "If that is meant, run 'accept' with -e motley_hosts=HOST."
 
     def remedy(host: str) -> str:
         undeclared = cluster.not_as_declared(host, cluster.surveys[host]["hardware"])
@@ -33,7 +34,18 @@ def hardware_changes(cluster: Cluster) -> list[str]:
     return by_message(
         [(h, f"FAULT: {'; '.join(found)}. {remedy(h)}") for h, found in cluster.faults.items()]
         + [(h, f"has {'; '.join(found)}. {accept}") for h, found in cluster.additions.items()]
+        + untested(cluster)
     )
+
+
+def untested(cluster: Cluster) -> list[tuple[str, str]]:
+    """Return each node that has changed since it passed the gates, with what to say of it."""
+    remedy = "Run 'accept' with -e motley_hosts=HOST."
+    return [
+        (host, f"has not passed the gates since this changed: {sentence(found)}. {remedy}")
+        for host in cluster.compute
+        if (found := cluster.untested(host))
+    ]
 
 
 def classes(cluster: Cluster) -> list[str]:

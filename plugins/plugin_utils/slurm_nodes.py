@@ -98,6 +98,8 @@ def _type(card: Mapping[str, Any]) -> str:
     known = CARDS.get(card["pci_id"])
     if known:
         return known.family
+    if card.get("family"):
+        return str(card["family"])
     # By id, not by name: names differ with and without a driver, and between pci.ids versions.
     return f"{card['vendor'] or 'pci'}_{(card['pci_id'] or 'unknown').split(':')[-1]}"
 

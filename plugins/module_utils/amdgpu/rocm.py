@@ -60,10 +60,13 @@ def target(card: Data) -> str | None:
     pci_id = card.get("pci_id") or ""
     known = CARDS.get(pci_id)
     radeon = next((name for start, name in _RADEONS.items() if re.match(start, pci_id)), None)
-    return (known.target if known else None) or radeon
+    listed = card.get("target") if card.get("known") else None  # By the site.
+    return (known.target if known else listed) or radeon
 
 
 def oldest(card: Data) -> str:
+    if own := (card.get("needs") or {}).get("from"):
+        return str(own)
     known = CARDS.get(card["pci_id"])
     return _OLDEST_BY_FAMILY.get(known.family if known else "") or _OLDEST.get(
         target(card) or "", "5.0"

@@ -99,6 +99,9 @@ def _entry(
         "vendor": vendor,
         "pci_id": pci_id,
         "known": known,
+        # The controller has only Motley's own table, so a site's row travels in the record.
+        **({"family": card.family} if card.own_family else {}),
+        **({"needs": dict(card.needs)} if card.needs else {}),
         "model": card.model if card.own_model else model,
         "memory_mib": settle_memory(card.memory_mib, detail.memory_mib),
         "reported_memory_mib": detail.memory_mib,

@@ -11,12 +11,27 @@ from ..values import MIB, parse_count, parse_list, parse_mapping, parse_size, pa
 
 KINDS = ("asic", "fpga", "gpu")
 CHASSIS, IGNORE = "chassis", "ignore"
-_KEYS = ("pci_id", "kind", "vendor", "model", "memory", "memory_mib", "target", "device_class")
+_KEYS = (
+    *("pci_id", "kind", "vendor", "family", "model", "memory", "memory_mib", "target"),
+    *("device_class", "driver_from", "driver_until", "driver_modules"),
+)
+_BRANCH = ("[1-9][0-9]{2}", "570")
+# What a row may ask of each vendor's driver: a pattern, and an example.
+_NEEDS = {
+    "10de": {"from": _BRANCH, "until": _BRANCH, "modules": ("open|proprietary", "open")},
+    "1002": {"from": (r"[0-9]{1,2}(\.[0-9]{1,2}){1,2}", "6.4.1")},
+}
 
 
 class Table:
     def __init__(self, own: Mapping[str, Card] | None = None) -> None:
         self._own = own or {}
+
+    @property
+    def cards(self) -> dict[str, Card]:
+        """Every row that describes one model of accelerator."""
+        rows = {**CARDS, **self._own}
+        return {key: row for key, row in rows.items() if row.kind in KINDS and "*" not in key}
 
     def card(self, pci_id: str | None) -> Card | None:
         """A row for one device outranks one for its vendor."""
@@ -57,7 +72,7 @@ def _pci_id(value: object, what: str) -> str:
 
 
 def _card(pci_id: str, entry: Mapping[str, object], what: str) -> Card:
-    known = CARDS.get(pci_id, Card("", None, None, kind="asic"))
+    known = CARDS.get(pci_id, Card("", None, None, kind="gpu" if pci_id[:4] in _NEEDS else "asic"))
 
     def text(key: str, pattern: str = ".+", example: str = "some text") -> str | None:
         if key not in entry:
@@ -73,9 +88,36 @@ def _card(pci_id: str, entry: Mapping[str, object], what: str) -> Card:
         raise InputError(
             f"{what}: kind is {kind!r}.{suggest(kind, kinds)} Choose from: {', '.join(kinds)}."
         )
+    family = text("family", "[a-z][a-z0-9_]{0,23}", "x100")
+    if family and known.family not in ("", family):
+        raise InputError(
+            f"{what}: family is {family!r}, and Motley's own table calls this card {known.family}, "
+            "which names classes and GRES. Remove the key."
+        )
+    if family and pci_id.endswith("*"):
+        raise InputError(f"{what}: a family names one model. Give each id a row of its own.")
+    forms = _NEEDS.get(pci_id[:4], {}) if kind == "gpu" else {}
+    for key in entry:
+        if key.startswith("driver_") and key[7:] not in forms:
+            raise InputError(
+                f"{what}: {key} means nothing for this card. It is for NVIDIA's GPUs, and "
+                "driver_from also for AMD's. Remove the key."
+            )
+    if isinstance(entry.get("driver_from"), float):
+        raise InputError(
+            f"{what}: driver_from is {entry['driver_from']!r}, a YAML number, which drops "
+            "trailing zeros. Quote the version."
+        )
+    needs = {key: given for key, form in forms.items() if (given := text(f"driver_{key}", *form))}
+    if "until" in needs and needs["until"] < needs.get("from", ""):
+        raise InputError(
+            f"{what}: driver_until is {needs['until']}, before driver_from {needs['from']}. "
+            "Correct one of them."
+        )
     return Card(
-        # Names come from the id, so that editing the inventory renames no class and no GRES.
-        family=known.family,
+        family=family or known.family,
+        own_family=bool(family and not known.family),
+        needs=tuple(needs.items()),
         memory_mib=_memory(entry, what) or known.memory_mib,
         target=text("target", "[a-z][a-z0-9_.-]*", "gfx1100") or known.target,
         model=text("model", example="Wormhole n300") or known.model,

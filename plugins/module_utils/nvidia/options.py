@@ -141,6 +141,7 @@ def _by_card(
     if value is None or value == "":
         return {}
     families = {card.family for key, card in CARDS.items() if key.startswith("10de:")}
+    families |= {card["family"] for card in cards if card.get("family")}
     values: dict[str, _Value] = {}
     addresses = set()
     for key, each in (value if isinstance(value, Mapping) else {"all": value}).items():

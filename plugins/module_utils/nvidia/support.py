@@ -53,7 +53,7 @@ def cards(hardware: Mapping[str, Any]) -> list[dict[str, Any]]:
 
 
 def family(card: Card) -> str | None:
-    return CARDS[card["pci_id"]].family if card["pci_id"] in CARDS else None
+    return CARDS[card["pci_id"]].family if card["pci_id"] in CARDS else card.get("family")
 
 
 def name(card: Card) -> str:
@@ -69,7 +69,12 @@ def _support(card: Card) -> Support:
         return Support(0)
     device = int(card["pci_id"].partition(":")[2], 16)
     usual = next(support for lowest, support in reversed(_ARCHITECTURES) if device >= lowest)
-    return _FAMILIES.get(family(card) or "", usual)
+    usual, own = _FAMILIES.get(family(card) or "", usual), card.get("needs") or {}
+    return Support(
+        int(own.get("from", usual.first)),
+        int(own.get("until", usual.last)),
+        (own["modules"],) if "modules" in own else usual.flavours,
+    )
 
 
 def check_mix(found: Sequence[Card]) -> None:

@@ -104,7 +104,6 @@ def test_what_moves_by_itself_changes_no_record_class_or_canary(live):
 
 
 LASTING = {
-    "another card": detailed(uuid="GPU-2", serial=None),
     "flashed": detailed({"bmc": {"firmware": "2"}}, {"firmware": "29"}, vbios="97.00"),
     "Secure Boot off": detailed({"secure_boot": False}),
     "MIG on": detailed(mig={"enabled": True, "instances": []}),
