@@ -7,9 +7,11 @@ from typing import Any
 
 from ..module_utils.errors import InputError
 from ..module_utils.slurm import conf
+from ..module_utils.slurm.names import of as names_of
 from ..module_utils.slurm.survey import digest
 from ..module_utils.values import parse_mapping, parse_names
 from . import slurm_membership
+from .adoption import base, checks
 from .cluster import Cluster
 from .hostlist import compress, expand
 from .slurm_config import Config
@@ -49,16 +51,22 @@ def check(
     now = cluster.surveys[primary]["slurm"]
     _check_hosts(cluster, config, in_run, overwrite)
     _check_state(primary, now["cluster"], config)
-    _check_nodes_kept(cluster, now["cluster"])
-    slurm_membership.refuse_strangers(primary, now["cluster"], config.files["slurm.conf"], forget)
+    if not config.adopted:
+        _check_nodes_kept(cluster, now["cluster"])
+    if had := now["cluster"].get("names"):
+        checks.refuse_losses(cluster, primary, had, names_of(config.files), forget)
+    running = checks.with_origins(cluster, now["cluster"])
+    slurm_membership.refuse_strangers(primary, running, config.whole, forget)
     if not risk_jobs:
         _check_jobs(primary, now["cluster"], config)
     warnings = [*config.warnings, *_shared_domains(cluster)]
     unknown = [host for host in cluster.layout.hosts if host not in cluster.records]
-    if unknown:
+    if config.adopted:
+        warnings += checks.miscounted(cluster, config.files)
+    elif unknown:
         warnings.append(f"{compress(unknown)}: never reached, so not in slurm.conf yet.")
     served = "enable_configless" in flags(config.settings, "SlurmctldParameters")
-    names = config.files if served else ["slurm.conf"]
+    names = config.files if served or config.adopted else ["slurm.conf"]
     if any(now["files"].get(k, {}).get("digest") != digest(config.files[k]) for k in names):
         if primary not in in_run:
             raise InputError(
@@ -77,10 +85,14 @@ def _check_hosts(
     primary = cluster.layout.controllers[0]
     newest = conf.version_of(cluster.surveys[primary]["slurm"]["version"])
     foreign: dict[str, list[str]] = {}
+    noted = base.note(cluster)
+    known = set(noted["digests"] if config.adopted else ())
     for host in in_run:
-        survey = cluster.surveys[host]
+        survey, coming = cluster.surveys[host], config.files_of(host)
         for name, file in survey["slurm"]["files"].items():
-            if not file["ours"] and name in config.files:
+            if file["ours"] or name not in coming or file.get("digest") in known:
+                continue
+            if not config.adopted or file["digest"] != digest(coming[name]):
                 foreign.setdefault(name, []).append(host)
         version = conf.version_of(survey["slurm"]["version"])
         if version and newest and version > newest:
@@ -95,11 +107,14 @@ def _check_hosts(
                 "dnf. Install both there first."
             )
     if foreign and not overwrite:
+        if noted:
+            raise InputError(checks.refusal(foreign, config.adopted))
         found = "; ".join(f"{name} on {compress(hosts)}" for name, hosts in foreign.items())
         raise InputError(
             f"Motley did not write {found}. See what would replace it with --check --diff "
             "-e slurm_overwrite_config=true, carry over what you need in slurm_settings, then "
-            "run with -e slurm_overwrite_config=true. The old files are kept beside the new."
+            "run with -e slurm_overwrite_config=true. The old files are kept beside the new. "
+            "To keep them as they are, run 'adopt'."
         )
 
 
@@ -146,7 +161,7 @@ def _check_jobs(primary: str, now: Mapping[str, Any], config: Config) -> None:
     jobs = now["jobs"]
     if (jobs and not jobs["count"]) or not now["nodes"]:
         return
-    after, kept = slurm_membership.coming(now, config.files["slurm.conf"])
+    after, kept = slurm_membership.coming(now, config.whole)
     risks = []
     for key, default in _NEED_AN_EMPTY_CLUSTER.items():
         old, new = (keys.get(key.lower(), default) for keys in (now["settings"], config.settings))

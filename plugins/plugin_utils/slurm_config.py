@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Mapping
+from functools import partial
 from typing import Any, NamedTuple
 
 from ..module_utils.errors import InputError
@@ -20,9 +21,12 @@ from . import (
     slurm_settings,
     slurm_topology,
 )
+from .adoption import base as adopted_files
+from .adoption.render import Renderer
 from .classes import hardware_classes
 from .cluster import Cluster
 from .hostlist import compress, expand
+from .slurm_nodes import Node
 from .slurm_settings import Version, add_flags, flags, overlay, pairs
 
 SETTINGS = (
@@ -31,6 +35,7 @@ SETTINGS = (
     "slurm_cgroup_settings",
     "slurm_extra_lines",
     *("slurm_configless", "slurm_pam_adopt", "slurm_pmix"),
+    *adopted_files.SETTINGS,
     *jwt_plan.SETTINGS,
     *slurm_accounting.SETTINGS,
     *slurm_partitions.SETTINGS,
@@ -47,14 +52,19 @@ class Config(NamedTuple):
     files: dict[str, str]
     settings: dict[str, str]  # Keys in lower case.
     warnings: tuple[str, ...] = ()
+    own: Mapping[str, dict[str, str]] = {}  # The files of each adopted host that has other ones.
 
+    @property
+    def adopted(self) -> bool:
+        return conf.is_sites(self.files)
 
-class _Node(NamedTuple):
-    name: str
-    pool: str | None
-    contact: dict[str, str]  # NodeHostname and NodeAddr, where the name alone will not do.
-    keys: dict[str, str]
-    gres: tuple[str, ...]
+    @property
+    def whole(self) -> str:
+        """slurm.conf with those of its includes that Motley looks after."""
+        return conf.inlined(self.files, "slurm.conf") if self.adopted else self.files["slurm.conf"]
+
+    def files_of(self, host: str) -> dict[str, str]:
+        return self.own.get(host, self.files)
 
 
 def render(cluster: Cluster, options: Mapping[str, Any]) -> Config:
@@ -62,6 +72,9 @@ def render(cluster: Cluster, options: Mapping[str, Any]) -> Config:
     version = conf.version_of(primary["version"]) or _NEWEST
     workloads = parse_mapping(options.get("motley_workloads"), "motley_workloads")
     nodes = _nodes(cluster, version, list(map(str, workloads)))
+    if renderer := _adopted(cluster, options, nodes, version):
+        common, own, keys = renderer.render()
+        return Config(common, keys, tuple(renderer.warnings()), own)
     topology = slurm_topology.render(cluster, options)
     base, settings = _keys(cluster, options, nodes, version, topology.keys)
     cgroup = overlay(
@@ -102,14 +115,30 @@ def outline(cluster: Cluster, options: Mapping[str, Any]) -> Config:
     """Return slurm.conf's main keys alone, for the daemons that must agree with them."""
     primary = cluster.surveys[cluster.layout.controllers[0]]["slurm"]
     version = conf.version_of(primary["version"]) or _NEWEST
-    _, settings = _keys(cluster, options, _nodes(cluster, version, []), version, {})
+    nodes = _nodes(cluster, version, [])
+    if renderer := _adopted(cluster, options, nodes, version):
+        return Config({}, renderer.settings())
+    _, settings = _keys(cluster, options, nodes, version, {})
     return Config({}, {key.lower(): value for key, value in settings.items()})
+
+
+def _adopted(
+    cluster: Cluster, options: Mapping[str, Any], nodes: list[Node], version: Version
+) -> Renderer | None:
+    kept = adopted_files.parse(options)
+    if kept is None:
+        return None
+    more = {
+        "extra": _extra_lines(options.get("slurm_extra_lines")),
+        "database": [_database_address(cluster, host) for host in cluster.layout.database],
+    }
+    return Renderer(cluster, {**options, **more}, kept, version, nodes, partial(_address, cluster))
 
 
 def _keys(
     cluster: Cluster,
     options: Mapping[str, Any],
-    nodes: list[_Node],
+    nodes: list[Node],
     version: Version,
     more: Mapping[str, str],
 ) -> tuple[dict[str, str], dict[str, str]]:
@@ -202,7 +231,7 @@ def _controller_lines(cluster: Cluster) -> list[str]:
     return lines
 
 
-def _nodes(cluster: Cluster, version: Version, workloads: list[str]) -> list[_Node]:
+def _nodes(cluster: Cluster, version: Version, workloads: list[str]) -> list[Node]:
     nodes = []
     owners: dict[tuple[str, str], str] = {}
     for class_name, members in hardware_classes(cluster.fleet()).items():
@@ -238,7 +267,7 @@ def _nodes(cluster: Cluster, version: Version, workloads: list[str]) -> list[_No
                 contact[key] = next(iter(_pop(keys, key.lower())), contact.get(key))
             needed = {key: value for key, value in contact.items() if value}
             nodes.append(
-                _Node(name, cluster.pool(host), needed, keys, slurm_nodes.gres_lines(devices))
+                Node(name, cluster.pool(host), needed, keys, slurm_nodes.gres_lines(devices))
             )
     if not nodes:
         raise InputError(
@@ -252,8 +281,8 @@ def _pop(keys: dict[str, str], lower: str) -> list[str]:
     return [keys.pop(key) for key in list(keys) if key.lower() == lower]
 
 
-def _node_lines(nodes: list[_Node]) -> list[str]:
-    alike: dict[object, dict[str, _Node]] = defaultdict(dict)
+def _node_lines(nodes: list[Node]) -> list[str]:
+    alike: dict[object, dict[str, Node]] = defaultdict(dict)
     for node in nodes:
         alike[tuple(node.contact), tuple(node.keys.items())][node.name] = node
     lines = []
@@ -266,7 +295,7 @@ def _node_lines(nodes: list[_Node]) -> list[str]:
     return lines
 
 
-def _gres_lines(nodes: list[_Node]) -> list[str]:
+def _gres_lines(nodes: list[Node]) -> list[str]:
     alike: dict[tuple[str, ...], list[str]] = defaultdict(list)
     for node in nodes:
         alike[node.gres].append(node.name)
@@ -277,14 +306,14 @@ def _gres_lines(nodes: list[_Node]) -> list[str]:
 
 def _partition_lines(
     cluster: Cluster,
-    nodes: list[_Node],
+    nodes: list[Node],
     options: Mapping[str, Any],
     version: Version,
     settings: Mapping[str, str],
     extra: list[str],
 ) -> list[str]:
     sizes = {node.name: _memory_per_cpu(node) for node in nodes}
-    names = {host: cluster.node_name(host) for host in cluster.layout.compute}
+    names = {host: cluster.node_name(host) for host in cluster.listed}
     partitions = slurm_partitions.build(
         [slurm_partitions.Member(h, n, cluster.pool(h), sizes.get(n)) for h, n in names.items()],
         options,
@@ -295,7 +324,7 @@ def _partition_lines(
     return [" ".join(pairs({"PartitionName": name, **keys})) for name, keys in partitions.items()]
 
 
-def _memory_per_cpu(node: _Node) -> int:
+def _memory_per_cpu(node: Node) -> int:
     numbers = {k.lower(): int(v) for k, v in node.keys.items() if v.isdigit()}
     usable = numbers.get("realmemory", 1) - numbers.get("memspeclimit", 0)
     return max(1, usable // max(1, numbers.get("cpus", 1)))

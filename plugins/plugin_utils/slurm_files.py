@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import posixpath
+import shlex
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ..module_utils.slurm import conf
+from ..module_utils.slurm import conf, hidden
 from . import slurm_settings
 from .slurm_config import Config
 
@@ -28,6 +29,8 @@ def entries(
     validate = _PARSE
     if config.settings.get("mpidefault", "").startswith("pmix"):
         validate = f"env SLURM_CONF=%s sh -c 'scontrol show hostnames node && ({_HAS_PMIX})'"
+    if config.adopted:
+        return _adopted(config.files, directory, validate, follow)
     made = []
     for name in conf.FILES:
         ours = [each["files"][name]["ours"] for each in found if name in each["files"]]
@@ -47,6 +50,47 @@ def entries(
         elif ours and all(ours):
             made.append({"dest": dest, "state": "absent"})
     return made
+
+
+def variants(
+    config: Config, directory: str, found: Sequence[Mapping[str, Any]], hosts: Sequence[str]
+) -> dict[str, Any]:
+    """Return the files and entries of the hosts that have their own: each set once, and whose."""
+    sets = {id(files): files for host in hosts if (files := config.own.get(host)) is not None}
+    numbers = {key: number for number, key in enumerate(sets)}
+    return {
+        "variants": [
+            {
+                "files": files,
+                "entries": entries(config._replace(files=files), directory, found) if files else [],
+            }
+            for files in sets.values()
+        ],
+        "variant_of": {host: numbers[id(config.own[host])] for host in hosts if host in config.own},
+    }
+
+
+def _adopted(
+    files: Mapping[str, str], directory: str, validate: str, follow: bool
+) -> list[dict[str, Any]]:
+    """These keep their owners and modes."""
+    paths = {name: posixpath.join(directory, name) for name in files}
+    # Slurm would wait a minute for an include that this same sync has yet to install.
+    tests = [f"test -e {shlex.quote(paths[name])}" for name in files if name not in conf.FILES]
+    if tests:
+        script = f'{" && ".join(tests)} || exit 0; exec "$@"'
+        validate = f"sh -c {shlex.quote(script)} sh {validate}"
+    return [
+        {
+            "dest": paths[name],
+            "content": text,
+            "validate": validate if name == "slurm.conf" else None,
+            "redact": hidden.REDACT,
+            "backup": True,
+            "follow": follow,
+        }
+        for name, text in files.items()
+    ]
 
 
 def directories(config: Config) -> dict[str, list[dict[str, Any]]]:

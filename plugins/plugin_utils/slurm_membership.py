@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from ..module_utils.errors import InputError
 from ..module_utils.slurm import conf
-from ..module_utils.values import parse_names
+from .adoption.checks import words
 from .hostlist import compress, expand
 
 
@@ -39,8 +39,8 @@ def coming(now: Mapping[str, Any], text: str) -> Members:
 def refuse_strangers(primary: str, now: Mapping[str, Any], text: str, forget: object) -> None:
     """Motley drops only what it configured itself, or is told to forget."""
     before, after, ours = running(now), coming(now, text), members(now.get("written", []))
-    names = parse_names(forget or None, "slurm_forget")
-    allowed = {*names, *(name for each in names for name in expand(each))}
+    names = words(forget)
+    allowed = {*names, *(name for each in names if "[" in each for name in expand(each))}
     nodes = before.gres.keys() - after.gres.keys() - ours.gres.keys() - allowed
     partitions = sorted(before.partitions - after.partitions - ours.partitions - allowed)
     found = [f"node(s) {compress(nodes)}"] if nodes else []

@@ -27,6 +27,14 @@ class Device(NamedTuple):
     capabilities: tuple[str, ...] = ()
 
 
+class Node(NamedTuple):
+    name: str
+    pool: str | None
+    contact: dict[str, str]  # NodeHostname and NodeAddr, where the name alone will not do.
+    keys: dict[str, str]
+    gres: tuple[str, ...]
+
+
 def topology(hardware: Hardware, host: str) -> dict[str, int]:
     """Slurm knows only uniform nodes, so hybrid or partly offline CPUs are rounded down."""
     cpu = hardware["cpu"]

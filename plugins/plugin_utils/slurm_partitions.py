@@ -48,10 +48,10 @@ def build(
     for node in nodes:
         if node.pool is not None:
             members[_name(node.pool, f"{node.name}: motley_pool")].append(node)
-    declared = {
-        _name(str(name), "A name in slurm_partitions"): _declare(str(name), value, nodes)
+    declared = dict(
+        declaration(name, value, nodes)
         for name, value in parse_mapping(options.get(SETTINGS[0]), SETTINGS[0]).items()
-    }
+    )
     theirs = {line["partitionname"]: line for line in conf.named(list(extra), "partitionname")}
     default = _default(options, declared, theirs)
     # Unless a pool has that name, it spans every node, so `srun --gres=...` needs no -p.
@@ -85,6 +85,11 @@ def build(
         if sizes:
             partitions[name] = keys
     return partitions
+
+
+def declaration(name: object, value: object, nodes: Sequence[Member]) -> tuple[str, _Declared]:
+    """Read one entry of slurm_partitions."""
+    return _name(str(name), "A name in slurm_partitions"), _declare(str(name), value, nodes)
 
 
 def longest_limit(lines: Sequence[conf.Line]) -> int:

@@ -34,11 +34,16 @@ def keys(options: Mapping[str, Any]) -> dict[str, str]:
     return {key: _runner(key) for key in wanted}
 
 
-def entries(options: Mapping[str, Any], present: Collection[str]) -> list[dict[str, Any]]:
+def entries(
+    options: Mapping[str, Any], present: Collection[str], adopted: bool = False
+) -> list[dict[str, Any]]:
     """Return a compute node's files. `present` holds the scripts that some node has now.
 
-    The runners are always there: a configless node is told of them before it is visited.
+    The runners are always there: a configless node is told of them before it is visited. An
+    adopted cluster gets them with its first script.
     """
+    if adopted and not present and not keys(options) and not options.get("slurm_configless"):
+        return []
     files: dict[str, dict[str, Any]] = {}
     for key in _VARIABLES:
         calls = []

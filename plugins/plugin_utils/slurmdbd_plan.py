@@ -11,6 +11,8 @@ from ..module_utils.slurm.conf import version_of
 from ..module_utils.slurmdbd import conf
 from ..module_utils.values import parse_duration, parse_flag, parse_mapping, parse_names, parse_text
 from . import jwt_plan, slurm_accounting, slurm_config
+from .adoption import database as adopted
+from .adoption.checks import refusal
 from .cluster import Cluster
 from .slurm_accounts import USERS
 from .slurm_settings import overlay, show
@@ -32,6 +34,7 @@ SETTINGS = (
     "slurmdbd_timeout",
     "slurmdbd_switch_database",
     "slurm_overwrite_config",
+    "slurm_forget",
 )
 _OWNED = {
     **{key.lower(): f"Use {name}." for key, (name, _, _) in _STORAGE.items()},
@@ -67,9 +70,17 @@ def plan(
     }
     plans = {}
     for host in (host for host in cluster.layout.database if host in in_run):
-        _check_host(cluster, host, settings, options)
+        asked = {key: settings[key] for key in _STORAGE if key in settings}
+        asked.update({"DbdPort": settings["DbdPort"]} if options.get("slurmdbd_port") else {})
+        text = adopted.text(cluster, host, asked, options)
+        keys = conf.parse(text or "")
+        own = {**settings, **{key: keys[key.lower()] for key in _STORAGE if key.lower() in keys}}
+        _check_host(cluster, host, own, options, text)
+        coming = text or conf.render({**conf.STORAGE, **own, "StoragePass": "", "PidFile": ""})
+        adopted.refuse_losses(cluster, host, coming, options.get("slurm_forget"))
         plans[host] = {
             **common,
+            **({"text": text, "settings": own} if text else {}),
             "directory": cluster.surveys[host]["slurmdbd"]["wanted"]["directory"],
             "memory_mib": cluster.records[host]["hardware"]["memory_mib"] or 0,
         }
@@ -174,13 +185,20 @@ def _check_cluster(
 
 
 def _check_host(
-    cluster: Cluster, host: str, settings: Mapping[str, str], options: Mapping[str, Any]
+    cluster: Cluster,
+    host: str,
+    settings: Mapping[str, str],
+    options: Mapping[str, Any],
+    text: str | None,
 ) -> None:
     survey, controller = cluster.surveys[host], cluster.layout.controllers[0]
     found, theirs = survey["slurmdbd"], cluster.surveys[controller]["slurm"]
     if found.get("error"):
         raise InputError(f"{host}: {found['error']}")
-    if found["foreign"] and not _flag(options, "slurm_overwrite_config"):
+    foreign = found["foreign"] and not adopted.is_known(cluster, found, text)
+    if foreign and not _flag(options, "slurm_overwrite_config"):
+        if text:
+            raise InputError(refusal({conf.NAME: [host]}, has_files=True))
         raise InputError(
             f"Motley did not write {conf.NAME} on {host}. See what would replace it with --check "
             "--diff -e slurm_overwrite_config=true, carry over what you need in slurmdbd_settings, "

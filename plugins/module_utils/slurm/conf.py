@@ -12,6 +12,8 @@ from .. import storage
 MARK = "# Written by Motley"
 FILES = ("slurm.conf", "gres.conf", "cgroup.conf", "topology.conf")
 SCRIPTS = "/etc/slurm/motley"
+RECORDS = ("nodename", "partitionname", "downnodes", "nodeset", "frontendname")
+DEEPEST = 10  # Of includes, so that a circle ends.
 # Slurm's passwords are all in keys that end so.
 SECRETS = r"(?i)(?<=pass=).*"
 _PAIR = re.compile(r'([\w.]+)\s*=\s*("[^"]*"|\S*)')
@@ -79,13 +81,53 @@ def read(path: Path, depth: int = 0) -> list[Line]:
 
 
 def included(directory: Path, pattern: str, depth: int = 0) -> list[Line]:
-    names = sorted(glob.glob(str(directory / pattern.replace("%c", "*")))) if depth < 10 else []
-    return [line for name in names for line in read(Path(name), depth + 1)]
+    names = glob.glob(str(directory / pattern.replace("%c", "*"))) if depth < DEEPEST else []
+    return [line for name in sorted(names) for line in read(Path(name), depth + 1)]
+
+
+def is_sites(files: Mapping[str, str]) -> bool:
+    """Say whether these are a site's own files, which Motley edits once they are adopted."""
+    return not files.get("slurm.conf", MARK).startswith(MARK)
+
+
+def cluster_name(files: Mapping[str, str]) -> str:
+    texts = (text for text in files.values() if "clustername" in text.lower())
+    return next((x["clustername"] for t in texts for x in parse(t) if "clustername" in x), "")
+
+
+def include_name(pattern: str, cluster: str) -> str:
+    return pattern.replace("%c", cluster.lower())
+
+
+def with_includes(directory: Path) -> dict[str, str]:
+    """Return the usual files, and each that they include under the name that they give it."""
+    texts: dict[str, str] = {}
+    due = list(FILES)
+    for pattern in due:
+        name = include_name(pattern, cluster_name(texts)) if "%c" in pattern else pattern
+        if name not in texts and (text := storage.read(directory / name)) is not None:
+            texts[name] = text
+            due += [line["include"] for line in parse(text) if "include" in line]
+    return texts
+
+
+def inlined(files: Mapping[str, str], name: str, keep: bool = False, depth: int = 0) -> str:
+    """Return a file with those of `files` in place of its Include lines, or with `keep` after."""
+
+    def content(line: re.Match[str]) -> str:
+        other = include_name(line[1], cluster_name(files))
+        if other not in files or depth >= DEEPEST:
+            return line[0]
+        return f"{line[0] if keep else ''}\n{inlined(files, other, keep, depth + 1)}\n"
+
+    return re.sub(r"(?im)^[ \t]*include[ \t]+([^\s#]+).*", content, files.get(name, ""))
 
 
 def on_disk(directory: Path) -> dict[str, str]:
     """Return the files that Motley looks after. A topology.conf may be the site's own."""
     texts = {name: text for name in FILES if (text := storage.read(directory / name)) is not None}
+    if is_sites(texts):
+        return with_includes(directory)
     if not texts.get("topology.conf", MARK).startswith(MARK):
         del texts["topology.conf"]
     return texts
@@ -93,8 +135,7 @@ def on_disk(directory: Path) -> dict[str, str]:
 
 def settings(lines: list[Line]) -> Line:
     """Return the keys that stand outside node and partition lines."""
-    records = ("nodename", "partitionname", "downnodes", "nodeset", "frontendname")
-    return {k: v for line in lines if next(iter(line)) not in records for k, v in line.items()}
+    return {k: v for line in lines if next(iter(line)) not in RECORDS for k, v in line.items()}
 
 
 def without_secrets(keys: Mapping[str, str]) -> Line:
@@ -125,8 +166,9 @@ def needs_restart(
                 not modern and (plugin or key in _RESTART_BEFORE_23_11)
             )
 
-        lines = [line for line in parse(files.get("slurm.conf") or "") if counts(next(iter(line)))]
-        others = [] if modern else [parse(files.get(name) or "") for name in FILES[1:]]
+        texts = {name: text for name, text in files.items() if text}
+        lines = [line for line in parse(inlined(texts, "slurm.conf")) if counts(next(iter(line)))]
+        others = [] if modern else [parse(inlined(texts, name)) for name in FILES[1:]]
         return lines, others
 
     return fixed(old) != fixed(new)

@@ -45,9 +45,10 @@ def point_at(servers: str | None, check_mode: bool) -> dict[str, Any]:
 
 def link(directory: Path, wanted: Mapping[str, str | None], node: str | None) -> None:
     """Replace the local copies by links, once slurmd has fetched its own."""
-    spool = conf.settings(conf.parse(wanted["slurm.conf"] or ""))["slurmdspooldir"]
+    text = conf.inlined({name: text or "" for name, text in wanted.items()}, "slurm.conf")
+    spool = conf.settings(conf.parse(text)).get("slurmdspooldir", "/var/spool/slurmd")
     spool = spool.replace("%n", node or "").replace("%h", os.uname().nodename.split(".")[0])
-    for name in conf.FILES:
+    for name in dict.fromkeys([*conf.FILES, *(name for name in wanted if "/" not in name)]):
         path, cached = directory / name, Path(spool, _CACHE, name)
         if name not in wanted:
             if is_linked(path):

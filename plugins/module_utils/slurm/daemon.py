@@ -6,6 +6,7 @@ killed between writing the files and restarting.
 
 from __future__ import annotations
 
+import glob
 import re
 import socket
 import time
@@ -45,9 +46,11 @@ def ensure(
     `conf_server` names the controllers for a configless slurmd; "" ends that, and None leaves it.
     """
     local = conf.on_disk(directory)
-    files = pending or local
+    files = {**local, **pending} if conf.is_sites(pending) else pending or local
     note = storage.load_state(daemon)
-    loaded = {name: note[name] for name in conf.FILES if note.get(name) is not None}
+    loaded = {name: text for name, text in note.items() if name != _SOURCE and text is not None}
+    if not loaded and conf.is_sites(local) and services.is_active(daemon):
+        loaded = _as_adopted(directory, local)
     source = note.get(_SOURCE, "") if conf_server is None else conf_server
     result = {"changed": services.enable(daemon, check_mode), "action": None, "diff": []}
     if conf_server is not None:
@@ -150,6 +153,16 @@ def _last_errors(log: str) -> str:
     return re.sub(conf.SECRETS, "********", f"From {log}: {' | '.join(errors) or 'no errors'}.")
 
 
+def _as_adopted(directory: Path, local: dict[str, str]) -> dict[str, str]:
+    """A daemon that Motley has never touched runs the files as they were before it edited them."""
+    found = {}
+    for name, text in local.items():
+        path = (directory / name).resolve()
+        kept = sorted(path.parent.glob(f"{glob.escape(path.name)}.{'[0-9]' * 8}T*~"))
+        found[name] = (storage.read(kept[-1]) or "") if kept else text
+    return found
+
+
 def _replaced(backups: dict[str, str]) -> dict[str, str]:
     kept = {Path(dest).name: storage.read(Path(copy)) or "" for dest, copy in backups.items()}
     return {name: kept[name] for name in conf.FILES if name in kept} if "slurm.conf" in kept else {}
@@ -158,7 +171,7 @@ def _replaced(backups: dict[str, str]) -> dict[str, str]:
 def _go_back(
     daemon: str, directory: Path, files: dict[str, str], node: str | None, timeout: int
 ) -> str:
-    for name in conf.on_disk(directory).keys() - files.keys():
+    for name in (conf.on_disk(directory).keys() & conf.FILES) - files.keys():
         (directory / name).unlink()
     for name, text in files.items():
         storage.write((directory / name).resolve(), text)

@@ -12,7 +12,7 @@ from .. import distribution, services, storage
 from ..command import attempt, which
 from ..errors import MotleyError
 from ..packages import apt, dnf, manager
-from . import conf, configless, daemon
+from . import conf, configless, daemon, names
 
 _STATE_DIRS = ("/var/lib/slurm/slurmctld", "/var/spool/slurmctld", "/var/spool/slurm/ctld")
 _DAEMONS = ("slurmctld", "slurmd")
@@ -33,6 +33,8 @@ def survey(directory: Path, controller: bool) -> dict[str, Any]:
         texts = {
             k: v for k, v in texts.items() if v is None or not dnf.is_as_shipped(directory / k)
         }
+    sites = conf.on_disk(directory) if conf.is_sites({k: v for k, v in texts.items() if v}) else {}
+    texts.update(sites)
     own = "slurmctld" if controller else "slurmd"
     # A host's Slurm packages move together, so any program that is there will do.
     asked = own if own in programs else next(iter(programs), None)
@@ -57,6 +59,7 @@ def survey(directory: Path, controller: bool) -> dict[str, Any]:
             **_cluster(lines, running),
             **_origins(directory, texts.get("slurm.conf")),
             "topology": texts.get("topology.conf"),
+            **({"names": names.of(sites)} if sites else {}),
         }
     return found
 
@@ -107,7 +110,7 @@ def _origins(directory: Path, text: str | None) -> dict[str, Any]:
 
     def members(lines: list[conf.Line]) -> list[conf.Line]:
         kept = ("nodename", "gres", "partitionname")
-        return [names for line in lines if (names := {k: line[k] for k in kept if k in line})]
+        return [keys for line in lines if (keys := {k: line[k] for k in kept if k in line})]
 
     # The file may have been edited since.
     written = storage.load_state("slurmctld").get("slurm.conf") or text or ""

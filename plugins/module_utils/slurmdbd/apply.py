@@ -17,8 +17,10 @@ from ..errors import MotleyError
 from ..packages import manager, repositories
 from ..packages.converge import Wanted, converge
 from ..part import Data
+from ..slurm import hidden
 from ..slurm.conf import MARK
 from ..slurm.daemon import version
+from ..slurm.text import Files
 from ..slurm_host import logs
 from . import conf, daemon, database, mariadb
 from .role import existing
@@ -34,6 +36,9 @@ _DROP_IN = "/etc/systemd/system/slurmdbd.service.d/motley-user.conf"
 def apply(plan: Data, password: str | None, site: Data, check_mode: bool) -> dict[str, Any]:
     directory = Path(plan["directory"])
     before = existing(directory)
+    kept = plan.get("text") and _with_password(plan["text"], before, password, directory)
+    if kept and before is not None:
+        return _edit(plan, kept, before, check_mode)
     old = conf.parse(before or "", directory)
     settings = {**conf.place(old), **plan["settings"]}
     local = settings["StorageHost"] == "localhost"
@@ -53,8 +58,8 @@ def apply(plan: Data, password: str | None, site: Data, check_mode: bool) -> dic
         # A unit that starts it unprivileged lets it write only to its own directory.
         own = re.search(r"^RuntimeDirectory=([\w-]+)", unit, re.MULTILINE)
         settings["PidFile"] = f"/run/{own[1]}/slurmdbd.pid" if own else "/run/slurmdbd.pid"
-    text = conf.render(settings)
-    keys = conf.parse(text)
+    text = kept or conf.render(settings)
+    keys = conf.parse(text, directory)
     if not check_mode:
         adopts = before is not None and not storage.load_state("slurmdbd")
         if adopts and services.is_active("slurmdbd") and daemon.answers(old):
@@ -70,6 +75,41 @@ def apply(plan: Data, password: str | None, site: Data, check_mode: bool) -> dic
     )
     written = files.sync([entry, *_beside(keys, unit)], check_mode)
     steps += [written, {"changed": services.enable("slurmdbd", check_mode)}]
+    action = _run(directory, text, before, plan["timeout"], check_mode)
+    return {**repositories.merged(*steps, {"changed": bool(action)}), "action": action}
+
+
+def _with_password(text: str, before: str | None, password: str | None, directory: Path) -> str:
+    """Return an adopted file with the host's passwords, or with the inventory's."""
+    known = hidden.secrets(before or "")
+    if password and password != conf.parse(before or "", directory).get("storagepass"):
+        edited = Files({conf.NAME: text})
+        edited.set(conf.NAME, {"StoragePass": password})
+        text = edited.texts()[conf.NAME]
+    return hidden.restore(text, known, conf.NAME, "Set slurmdbd_storage_password.")
+
+
+def _edit(plan: Data, text: str, before: str, check_mode: bool) -> dict[str, Any]:
+    """An adopted host keeps its packages, its log rotation and, unless asked, MariaDB's tuning."""
+    directory = Path(plan["directory"])
+    steps: list[dict[str, Any]] = []
+    if plan["mariadb"]:
+        steps += [mariadb.configure(plan["mariadb"], plan["memory_mib"], check_mode)]
+        steps += [{"changed": mariadb.ensure(check_mode)}]
+    steps += [{"changed": services.enable("slurmdbd", check_mode)}]
+    if not storage.load_state("slurmdbd") and services.is_active("slurmdbd"):
+        if text == before:
+            return {**repositories.merged(*steps), "action": None}
+        if not check_mode:
+            storage.save_state("slurmdbd", {conf.NAME: before, "version": version("slurmdbd")})
+    keys, old = (conf.parse(each, directory) for each in (text, before))
+    if not check_mode and any(keys.get(k) != old.get(k) for k in keys if k.startswith("storage")):
+        steps += [{"changed": _log_in(keys)}, {"changed": database.create(keys)}]
+    content = text.encode("utf-8", "surrogateescape")
+    entry = files.Entry(
+        str(directory / conf.NAME), content=content, redact=hidden.REDACT, backup=True
+    )
+    steps += [files.sync([entry], check_mode)]
     action = _run(directory, text, before, plan["timeout"], check_mode)
     return {**repositories.merged(*steps, {"changed": bool(action)}), "action": action}
 
@@ -140,7 +180,7 @@ def _run(
     loaded = storage.load_state("slurmdbd")
     now = {conf.NAME: text, "version": version("slurmdbd")}
     active = services.is_active("slurmdbd")
-    if active and loaded == now and daemon.answers(conf.parse(text)):
+    if active and loaded == now and daemon.answers(conf.parse(text, directory)):
         return None
     action = "restarted" if active else "started"
     if check_mode:

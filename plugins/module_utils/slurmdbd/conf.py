@@ -42,6 +42,13 @@ def parse(text: str, directory: Path | None = None, depth: int = 0) -> dict[str,
     return keys
 
 
+def names(text: str) -> list[str]:
+    """Return what `slurm.names.of` would, for this file."""
+    includes = re.findall(r"(?im)^[ \t]*include[ \t]+([^\s#]+)", text)
+    keys = [f"key slurmdbd.{key}" for key in parse(text)]
+    return keys + [f"include {Path(path).name}" for path in includes]
+
+
 def read(directory: Path) -> dict[str, str]:
     return parse(storage.read(directory / NAME) or "", directory)
 

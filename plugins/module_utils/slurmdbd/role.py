@@ -10,8 +10,10 @@ from ..command import which
 from ..host_role import Groups, HostRole
 from ..packages import dnf, manager
 from ..part import Data
+from ..slurm import hidden
 from ..slurm.conf import MARK
 from ..slurm.daemon import version
+from ..slurm.survey import digest
 from . import conf
 
 
@@ -45,6 +47,9 @@ class Slurmdbd(HostRole):
             "version": version("slurmdbd") if which("slurmdbd") else None,
             "foreign": text is not None and not text.startswith(MARK),
             "place": place,
+            "names": conf.names(text or ""),
+            "digest": digest(hidden.hide(text or "")),
+            "loaded": text is not None and text == storage.load_state("slurmdbd").get(conf.NAME),
         }
 
 

@@ -56,14 +56,14 @@ def _mig_changes(recorded: Mapping[str, Any], card: Mapping[str, Any]) -> list[s
 
 
 def scheduler_mismatches(
-    host: str, recorded: Hardware, class_name: str, state: Mapping[str, Any]
+    host: str, recorded: Hardware, class_name: str | None, state: Mapping[str, Any]
 ) -> list[str]:
     """Say where the scheduler's idea of a node is not the record's."""
     found = []
     gpus = sum(device.name == "gpu" for device in slurm_nodes.devices(recorded, host))
     if state["gpus"] != gpus:
         found.append(f"Slurm counts {state['gpus']} GPUs, and the record {gpus}")
-    if class_name not in state["labels"]:
+    if class_name and class_name not in state["labels"]:
         found.append(f"Slurm does not give it the feature {class_name}")
     return found
 

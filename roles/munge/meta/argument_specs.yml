@@ -16,6 +16,11 @@ argument_specs:
       munge_key_host:
         description: The host whose key is the cluster's, where the controllers disagree.
         type: str
+      munge_key_mode:
+        description: The key file's mode.
+        type: str
+        choices: ["0400", "0600"]
+        default: "0400"
       munge_replace_key:
         description: Replace a key that is in use, which cuts off running jobs. The old file is kept.
         type: bool

@@ -42,7 +42,7 @@
         content_base64: "{{ __munge_key.key }}"
         owner: munge
         group: munge
-        mode: "0400"
+        mode: "{{ munge_key_mode }}"
         secret: true
         follow: false # munged refuses a link.
         backup: "{{ inventory_hostname in __munge_plan.keep }}"

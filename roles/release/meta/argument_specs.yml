@@ -9,6 +9,11 @@ argument_specs:
         C(slurm.version).
       - Only the playbook C(upgrade) moves a node to another release.
     options:
+      release_as_adopted:
+        description:
+          - Until a node's first upgrade, only hold the packages that C(adopt) found, and run no
+            role for its kernel, drivers or VFIO. Set in the inventory.
+        type: bool
       motley_release:
         description: The name of the target release.
         type: raw

@@ -22,6 +22,13 @@
     fence: "{{ __release_plan.fence }}"
   when: not __discovery_result.survey.slurm.held
 
+- name: Hold the driver that an adopted node has, and leave the rest
+  motley.cluster.packages:
+    name: nvidia
+    pinned: "{{ __release_driver }}"
+    fence: "{{ __release_plan.fence }}"
+  when: inventory_hostname in __release_plan.as_adopted and __release_driver | length > 0
+
 - name: Hold the node at its release
   ansible.builtin.import_tasks: apply.yml
   vars:

@@ -24,6 +24,9 @@ argument_specs:
       slurmdbd_storage_user:
         description: The database's user; at first C(slurm).
         type: str
+      slurmdbd_adopted_files:
+        description: Each host's own C(slurmdbd.conf), as C(adopt) writes it, to edit in place.
+        type: dict
       slurmdbd_settings:
         description:
           - Keys for C(slurmdbd.conf), in any case, laid over Motley's. V(null) removes one.

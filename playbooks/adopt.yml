@@ -1,0 +1,30 @@
+---
+- name: Check the inventory
+  ansible.builtin.import_playbook: check_inventory.yml
+
+- name: Adopt the cluster
+  hosts: ~slurm_(controller|database|compute|login)$
+  gather_facts: false
+  become: true
+  tasks:
+    - name: Survey the hosts
+      ansible.builtin.import_role:
+        name: motley.cluster.discovery
+        tasks_from: host
+
+    - name: Read Slurm's files
+      motley.cluster.slurm_files:
+        directory: "{{ slurm_config_dir | default(omit) }}"
+        controller: "{{ inventory_hostname == __discovery_layout.controller }}"
+      register: __adopt_found
+
+    - name: Write the inventory's variables and the ledger
+      motley.cluster.adopt:
+      delegate_to: "{{ __discovery_layout.state_host }}"
+      run_once: true
+      register: __adopt_result
+
+    - name: Show what was adopted
+      ansible.builtin.debug:
+        msg: "{{ __adopt_result.lines }}"
+      run_once: true

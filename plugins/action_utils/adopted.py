@@ -1,0 +1,41 @@
+"""Render Slurm's files with the passwords that an adopted cluster's inventory leaves out."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from ..module_utils.slurm import hidden
+from ..module_utils.slurm.survey import digest
+from ..plugin_utils import slurm_config
+from ..plugin_utils.adoption import base
+from ..plugin_utils.cluster import ADOPTED, Cluster
+from .base import plain
+from .cluster import ClusterAction
+
+
+def render(
+    action: ClusterAction, cluster: Cluster, options: Mapping[str, Any]
+) -> slurm_config.Config:
+    """The passwords come from the files on the action's host, and are in no task's result."""
+    kept = base.parse(options)
+    sets = {id(each): each for each in (kept.files, *kept.own.values())} if kept else {}
+    names = {k for each in sets.values() for k, text in each.items() if hidden.has_stars(text)}
+    if names:
+        directory = action.variable("slurm_config_dir")
+        found = action.call("slurm_files", directory=directory, secrets=sorted(names))
+        options = {**options, "secrets": plain(found["secrets"])}
+    return slurm_config.render(cluster, options)
+
+
+def remember(action: ClusterAction, cluster: Cluster, config: slurm_config.Config) -> None:
+    """Note the files before they are written. They have no mark to show whose they are."""
+    if not config.adopted or action.check_mode:
+        return
+    noted = base.note(cluster)
+    texts = {text for files in (config.files, *config.own.values()) for text in files.values()}
+    added = set(map(cluster.node_name, cluster.compute)) - set(noted["nodes"].values())
+    coming = base.extended(noted, digests=map(digest, texts), added=added)
+    if coming != base.extended(noted, digests=(), added=()):
+        generation = cluster.lock["generation"]
+        action.ledger("write", generation=generation, nodes={}, notes={ADOPTED: coming})
