@@ -16,7 +16,9 @@ from .errors import MotleyError
 
 FORMAT = 1
 ROTATION = "rotation of keys"  # How such a holder of the lock begins.
+SEALED = "sealed:"  # How the name of a note begins that is read only on request.
 _APPLICATION_ID = int.from_bytes(b"MTLY", "big")
+_HIDDEN = f"{SEALED}*"
 _PARTS = ("record", "release", "step", "hold")
 _SCHEMA = (
     "CREATE TABLE lock (ledger TEXT NOT NULL, generation INTEGER NOT NULL, holder TEXT,"
@@ -26,6 +28,7 @@ _SCHEMA = (
     "CREATE TABLE events (id INTEGER PRIMARY KEY, time REAL NOT NULL,"
     " generation INTEGER NOT NULL, host TEXT, kind TEXT NOT NULL, detail TEXT NOT NULL)",
     "CREATE TABLE evidence (id INTEGER PRIMARY KEY, time REAL NOT NULL, entry TEXT NOT NULL)",
+    "CREATE TABLE changes (serial INTEGER PRIMARY KEY, stamp TEXT NOT NULL, time REAL NOT NULL)",
     "CREATE INDEX events_by_generation ON events (generation)",
     f"PRAGMA application_id = {_APPLICATION_ID}",
     f"PRAGMA user_version = {FORMAT}",
@@ -53,8 +56,12 @@ def refuse_if_locked(lock: Mapping[str, Any]) -> None:
 class Ledger:
     def __init__(self, path: Path) -> None:
         self.path = path
+        # What a copy needs, beside the arguments, to make the last change too.
+        self.change: dict[str, Any] | None = None
 
-    def read(self, hosts: Sequence[str] | None = None, events: bool = False) -> dict[str, Any]:
+    def read(
+        self, hosts: Sequence[str] | None = None, events: bool = False, sealed: bool = False
+    ) -> dict[str, Any]:
         """Return the lock, nodes, notes and evidence, and the newest rollout's events if asked.
 
         Reading creates nothing.
@@ -69,7 +76,8 @@ class Ledger:
             }
             lock = _lock(db)
             found: dict[str, Any] = {"lock": lock, "nodes": nodes, "now": time.time()}
-            rows = db.execute("SELECT * FROM notes")
+            found["head"] = _head(db)
+            rows = db.execute("SELECT * FROM notes WHERE ? OR name NOT GLOB ?", [sealed, _HIDDEN])
             found["notes"] = {row["name"]: json.loads(row["value"]) for row in rows}
             rows = db.execute("SELECT time, entry FROM evidence ORDER BY id")
             found["evidence"] = [{**json.loads(row["entry"]), "time": row["time"]} for row in rows]
@@ -85,13 +93,14 @@ class Ledger:
             lock = _lock(db)
             if not takeover:
                 refuse_if_locked(lock)
+            now = self._count(db)
             _check_generation(lock, generation)
             db.execute(
                 "UPDATE lock SET generation = generation + 1, holder = ?, expires = ?",
-                [holder, time.time() + lease],
+                [holder, now + lease],
             )
             if lock["holder"]:
-                _log(db, generation + 1, [{"kind": "took over", "detail": lock["holder"]}])
+                _log(db, generation + 1, now, [{"kind": "took over", "detail": lock["holder"]}])
             return _lock(db)
 
     def write(
@@ -105,6 +114,9 @@ class Ledger:
     ) -> dict[str, Any]:
         """Set the given parts of these nodes, all or none. A lease renews the lock; 0 frees it."""
         with self._transaction(writing=True) as db:
+            # A lease that is only renewed is of no use to whoever restores a copy.
+            renewal = lease and not (nodes or events or evidence or notes)
+            now = time.time() if renewal else self._count(db)
             _check_generation(_lock(db), generation)
             for host, parts in nodes.items():
                 db.execute("INSERT OR IGNORE INTO nodes (host) VALUES (?)", [host])
@@ -112,20 +124,51 @@ class Ledger:
                     if part in parts:
                         text = json.dumps(parts[part], sort_keys=True)
                         db.execute(f'UPDATE nodes SET "{part}" = ? WHERE host = ?', [text, host])
-            _log(db, generation, events)
+            _log(db, generation, now, events)
             db.executemany(
                 "INSERT INTO evidence (time, entry) VALUES (?, ?)",
-                [(time.time(), json.dumps(entry, sort_keys=True)) for entry in evidence],
+                [(now, json.dumps(entry, sort_keys=True)) for entry in evidence],
             )
-            db.executemany(
-                "INSERT OR REPLACE INTO notes VALUES (?, ?)",
-                [(name, json.dumps(note, sort_keys=True)) for name, note in (notes or {}).items()],
-            )
+            _note(db, notes or {})
             if lease:
-                db.execute("UPDATE lock SET expires = ?", [time.time() + lease])
+                db.execute("UPDATE lock SET expires = ?", [now + lease])
             elif lease == 0:
                 db.execute("UPDATE lock SET holder = NULL, expires = NULL")
             return _lock(db)
+
+    def renew(self, identity: str, generation: int, why: str, notes: Mapping[str, Any]) -> None:
+        """Go on under a new id and with a free lock, so that no earlier run can change anything."""
+        with self._transaction(writing=True) as db:
+            now = self._count(db)
+            db.execute(
+                "UPDATE lock SET ledger = ?, generation = ?, holder = NULL, expires = NULL",
+                [identity, generation],
+            )
+            _log(db, generation, now, [{"kind": "recovered", "detail": why}])
+            _note(db, notes)
+
+    def head(self) -> dict[str, Any] | None:
+        """Return the id, the generation and the last change; None where there is no ledger."""
+        with self._transaction(writing=False) as db:
+            return _head(db)
+
+    def knows(self, change: Mapping[str, Any]) -> bool:
+        """Say whether a change, or another ledger's head, is part of this one's history."""
+        with self._transaction(writing=False) as db:
+            query = "SELECT 1 FROM changes WHERE serial = ? AND stamp = ?"
+            return bool(db.execute(query, [change["serial"], change["stamp"]]).fetchone())
+
+    def _count(self, db: sqlite3.Connection) -> float:
+        """Add the change in hand to the history, and return its time."""
+        self.change = self._next((_head(db) or {}).get("stamp"))
+        values = [self.change["stamp"], self.change["time"]]
+        self.change["serial"] = db.execute(
+            "INSERT INTO changes (stamp, time) VALUES (?, ?)", values
+        ).lastrowid
+        return float(self.change["time"])
+
+    def _next(self, after: str | None) -> dict[str, Any]:
+        return {"after": after, "stamp": uuid.uuid4().hex[:16], "time": time.time()}
 
     @contextmanager
     def _transaction(self, writing: bool) -> Iterator[sqlite3.Connection]:
@@ -147,7 +190,7 @@ class Ledger:
         except (sqlite3.Error, json.JSONDecodeError) as error:
             raise MotleyError(
                 f"The ledger {self.path} cannot be used ({error}), and was left as it is. "
-                "Check the disk's free space and the file's owner, or restore it from a backup."
+                "Check the disk's free space and the file's owner, or run the playbook 'recover'."
             ) from error
 
     def _connect(self, writing: bool) -> sqlite3.Connection:
@@ -176,7 +219,25 @@ def _lock(db: sqlite3.Connection) -> dict[str, Any]:
     return lock
 
 
+def _head(db: sqlite3.Connection) -> dict[str, Any] | None:
+    query = "SELECT ledger, generation, changes.* FROM lock, changes ORDER BY serial DESC LIMIT 1"
+    row = db.execute(query).fetchone()
+    return dict(row) if row else None
+
+
+def _note(db: sqlite3.Connection, notes: Mapping[str, Any]) -> None:
+    db.executemany(
+        "INSERT OR REPLACE INTO notes VALUES (?, ?)",
+        [(name, json.dumps(note, sort_keys=True)) for name, note in notes.items()],
+    )
+
+
 def _check_generation(lock: Mapping[str, Any], generation: int) -> None:
+    if lock["generation"] < generation:
+        raise MotleyError(
+            "The ledger has gone, or was replaced by an older one, during this run. "
+            "Run the playbook 'recover'."
+        )
     if lock["generation"] != generation:
         raise MotleyError(
             f"Rollout {lock['generation']} began after this run did, so this run stops here. "
@@ -184,8 +245,10 @@ def _check_generation(lock: Mapping[str, Any], generation: int) -> None:
         )
 
 
-def _log(db: sqlite3.Connection, generation: int, events: Sequence[Mapping[str, Any]]) -> None:
+def _log(
+    db: sqlite3.Connection, generation: int, now: float, events: Sequence[Mapping[str, Any]]
+) -> None:
     db.executemany(
         "INSERT INTO events (time, generation, host, kind, detail) VALUES (?, ?, ?, ?, ?)",
-        [(time.time(), generation, e.get("host"), e["kind"], e.get("detail", "")) for e in events],
+        [(now, generation, e.get("host"), e["kind"], e.get("detail", "")) for e in events],
     )
