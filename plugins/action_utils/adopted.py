@@ -35,7 +35,7 @@ def remember(action: ClusterAction, cluster: Cluster, config: slurm_config.Confi
     noted = base.note(cluster)
     texts = {text for files in (config.files, *config.own.values()) for text in files.values()}
     added = set(map(cluster.node_name, cluster.compute)) - set(noted["nodes"].values())
-    coming = base.extended(noted, digests=map(digest, texts), added=added)
-    if coming != base.extended(noted, digests=(), added=()):
+    coming = base.extended(noted, digests=map(digest, texts), added=added, hosts=action.batch)
+    if coming != base.extended(noted, digests=(), added=(), hosts=()):
         generation = cluster.lock["generation"]
         action.ledger("write", generation=generation, nodes={}, notes={ADOPTED: coming})

@@ -86,11 +86,11 @@ def _check_hosts(
     newest = conf.version_of(cluster.surveys[primary]["slurm"]["version"])
     foreign: dict[str, list[str]] = {}
     noted = base.note(cluster)
-    known = set(noted["digests"] if config.adopted else ())
+    known = base.known_digests(noted) if config.adopted else {}
     for host in in_run:
         survey, coming = cluster.surveys[host], config.files_of(host)
         for name, file in survey["slurm"]["files"].items():
-            if file["ours"] or name not in coming or file.get("digest") in known:
+            if file["ours"] or name not in coming or file.get("digest") in known.get(host, ()):
                 continue
             if not config.adopted or file["digest"] != digest(coming[name]):
                 foreign.setdefault(name, []).append(host)

@@ -61,11 +61,16 @@ def _over(under: Texts, given: object, what: str) -> Texts:
 def note(cluster: Cluster) -> dict[str, Any]:
     """Return the ledger's note, which is empty for a cluster that was not adopted.
 
-    `hosts` were read by `adopt`, `nodes` holds Slurm's name for each host that the files define,
-    `added` the nodes that Motley has put in since, `names` what may go only by consent, and
-    `digests` every text that was adopted or written.
+    `nodes` holds Slurm's name for each host that the files define, `added` the nodes that Motley
+    has put in since, and `names` what may go only by consent. `digests` stands for every text that
+    was adopted or written, on one of the `hosts`.
     """
     return dict(cluster.notes.get(ADOPTED) or {})
+
+
+def known_digests(noted: Mapping[str, Any]) -> dict[str, set[str]]:
+    """Return them by host. One that was never read may differ from the others in ways unknown."""
+    return dict.fromkeys(noted.get("hosts", []), set(noted.get("digests", [])))
 
 
 def extended(old: Mapping[str, Any], **more: Iterable[str]) -> dict[str, Any]:

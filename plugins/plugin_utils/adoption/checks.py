@@ -51,7 +51,7 @@ def refuse_losses(
 
 
 def with_origins(cluster: Cluster, now: Mapping[str, Any]) -> Mapping[str, Any]:
-    """Count the inventory's nodes as Motley's. So are partitions: `refuse_losses` guards those."""
+    """Count the inventory's nodes as Motley's. Partitions are for `refuse_losses` to guard."""
     noted = note(cluster)
     if not noted or "names" not in now:
         return now

@@ -179,7 +179,7 @@ class Plan:
 
     def differing(self) -> list[str]:
         """Return the hosts whose files an inventory from an earlier adoption does not explain."""
-        known = set(self.noted.get("digests", []))
+        known = base.known_digests(self.noted)
         kept = self.options.get(base.DATABASE) or {}
 
         def explained(host: str) -> bool:
@@ -187,7 +187,7 @@ class Plan:
             if old is None:
                 return False
             slurm = self.texts[host] == old.of(host) or (
-                bool(known) and known.issuperset(self.found[host]["digests"].values())
+                host in known and known[host].issuperset(self.found[host]["digests"].values())
             )
             database = host not in self.databases or kept.get(host) == self.databases[host]
             return slurm and (database or bool(host in kept and mine.get("loaded")))

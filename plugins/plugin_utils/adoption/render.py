@@ -179,7 +179,7 @@ class Renderer:
         known = nodes.partitions(files)
         members = [
             slurm_partitions.Member(host, self.cluster.node_name(host), self.cluster.pool(host), 1)
-            for host in self.cluster.layout.compute
+            for host in self.cluster.listed
         ]
         there = nodes.defined(files)
         default = self.options.get("slurm_default_partition")

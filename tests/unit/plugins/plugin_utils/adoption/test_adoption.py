@@ -123,6 +123,14 @@ def test_adopting_again_finds_only_edits_by_hand():
         site(on=edited)
 
 
+def test_a_node_that_was_down_keeps_a_file_that_only_its_peer_is_known_to_have():
+    on = {**ON, "ctl": {**FILES, "gres.conf": "# None here.\n"}}
+    first, back = adopt({k: v for k, v in on.items() if k != "c2"}), {**on, "c2": ON["dgx"]}
+    with pytest.raises(InputError, match=r"gres\.conf on c2"):
+        site(on=back, plan=first)
+    assert adopt(back, first.variables(), first.note()).differing() == ["c2"]
+
+
 def test_what_scontrol_made_is_kept():
     made = {"PartitionName": "tmp", "Nodes": "c1", "AllowGroups": "ml", "TotalCPUs": "8"}
     live = {"stale": False, "partitions": [made], "features": {"c2": "ib,ssd"}}
