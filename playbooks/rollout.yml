@@ -1,5 +1,6 @@
 ---
-# The plays behind upgrade, qualify and cancel, which set __motley_mode.
+# The plays behind upgrade, urgent, qualify and cancel, which set __motley_mode.
+# The mode `gate` runs the gates on the hosts in __motley_gated, and returns those that pass.
 - name: Check the inventory
   ansible.builtin.import_playbook: check_inventory.yml
 
@@ -32,6 +33,7 @@
     # Unless a killed run may have left it stopped. It is then asked once it runs again.
     - name: Ask the scheduler for its nodes
       motley.cluster.scheduler:
+        list_jobs: "{{ __motley_urgent | default(false) }}"
       delegate_to: "{{ __discovery_layout.controller }}"
       run_once: true
       when: >-
@@ -51,6 +53,10 @@
       ansible.builtin.debug:
         msg: "{{ __motley_rollout.lines }}"
       run_once: true
+
+    - name: Overtake the run that held the lock
+      ansible.builtin.include_tasks: tasks/overtake.yml
+      when: __motley_rollout.fence is defined and __motley_rollout.overtakes
 
     - name: Move Slurm where it must go first
       ansible.builtin.include_tasks: tasks/slurm_first.yml

@@ -17,7 +17,9 @@
     resume: "{{ __motley_pass.resume }}"
     reserve: "{{ __motley_pass.reserve }}"
     drain: "{{ __motley_pass.drain }}"
-    backfill: true
+    hold: "{{ __motley_pass.hold | default({}) }}"
+    backfill: "{{ __motley_pass.backfill | default(true) }}"
+    end: "{{ __motley_pass.end | default({}) }}"
     labels: "{{ __motley_pass.labels }}"
     managed: "{{ __motley_pass.managed }}"
     fence: "{{ __motley_rollout.fence }}"
@@ -46,5 +48,9 @@
   when: __motley_pass.wait > 0 and __motley_step.work | length == 0
 
 - name: Work on the nodes
-  ansible.builtin.include_tasks: "{{ 'warm.yml' if __motley_pass.warm else 'change.yml' }}"
-  when: __motley_pass.warm | length > 0 or inventory_hostname in __motley_step.work
+  ansible.builtin.include_tasks: >-
+    {{ 'warm.yml' if __motley_pass.warm else
+       'live.yml' if __motley_pass.live | default({}) else 'change.yml' }}
+  when: >-
+    __motley_pass.warm | length > 0 or inventory_hostname in __motley_step.work
+    or inventory_hostname in __motley_pass.live | default({})

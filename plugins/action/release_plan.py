@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Any
 
 from ..action_utils.cluster import ClusterAction
 from ..module_utils.ledger import refuse_if_locked
-from ..plugin_utils import releases, reports, slurm_versions, stacks
+from ..module_utils.values import parse_flag
+from ..plugin_utils import acceptance, releases, reports, revocation, slurm_versions, stacks
 from ..plugin_utils.cluster import Cluster
 
 
@@ -17,16 +19,22 @@ class ActionModule(ClusterAction):
         stacks.check_scopes(cluster)
         here = set(self.batch) & set(cluster.surveys)
         hosts = [host for host in cluster.layout.compute if host in here]
-        held = {h: stacks.held_release(cluster, h) for h in hosts if not cluster.stored(h, "step")}
+        settled = [host for host in hosts if not cluster.stored(host, "step")]
+        held = {h: found for h in settled if (found := revocation.held_release(cluster, h))}
         if args.get("record"):
             return self._record(cluster, held)
         stacks.check_parts(cluster, held)
         chosen = slurm_versions.for_site(cluster, held)
         self.warn(reports.by_message([(h, n) for h in hosts if (n := _note(cluster, h, held))]))
+        self.warn(reports.by_message(reports.retired(cluster)))
         # Each stack once, since every host's task has to look through this result.
         works: list[dict[str, Any]] = []
         index = {}
+        kept = {}
         for host, release in held.items():
+            if self._is_as_adopted(host, release, cluster.surveys[host]):
+                kept[host] = True
+                continue
             work = stacks.work(release["stack"], replace=cluster.surveys[host]["idle"])
             if work not in works:
                 works.append(work)
@@ -34,18 +42,27 @@ class ActionModule(ClusterAction):
         return {
             "stacks": works,
             "index": index,
+            "retired": sorted(cluster.retired),
+            "as_adopted": kept,
             "fence": cluster.fence,
             "slurm": chosen,
             "new": any(not cluster.surveys[host]["slurm"]["installed"] for host in here),
         }
 
+    def _is_as_adopted(self, host: str, release: dict[str, Any], survey: Mapping[str, Any]) -> bool:
+        name = "release_as_adopted"
+        wanted = parse_flag(self.host_variable(host, name) or False, f"{host}: {name}")
+        return wanted and "adopted" in release and not stacks.departures(release["stack"], survey)
+
     def _record(self, cluster: Cluster, held: dict[str, dict[str, Any]]) -> dict[str, Any]:
-        nodes = cluster.unsaved_records()
+        accepted = acceptance.through_variable(cluster)
+        nodes = accepted.nodes
         for host in set(self.batch) & set(cluster.records):
             installed = (self.host_variable(host, "__release_slurm") or {}).get("installed")
             if installed and installed != cluster.records[host].get("slurm"):
-                nodes[host] = {"record": {**cluster.records[host], "slurm": installed}}
-        events = cluster.acceptances()
+                parts = nodes.setdefault(host, {})
+                parts["record"] = {**parts.get("record", cluster.records[host]), "slurm": installed}
+        events = accepted.events
         for host, release in held.items():
             if release != cluster.stored(host, "release"):
                 nodes.setdefault(host, {})["release"] = release
@@ -56,6 +73,9 @@ class ActionModule(ClusterAction):
 
 
 def _note(cluster: Cluster, host: str, held: dict[str, dict[str, Any]]) -> str | None:
+    if host not in held and revocation.runs(cluster, host):
+        name = cluster.stored(host, "release")["name"]
+        return f"its release {name} is revoked, so its packages are left alone. Run 'urgent'."
     if host not in held:
         return "in the middle of an upgrade, so its packages are left alone. Run 'upgrade'."
     target = stacks.target_of(cluster, host)

@@ -14,6 +14,8 @@ from ..action_utils.base import whoami
 from ..action_utils.cluster import ClusterAction
 from ..module_utils.errors import MotleyError
 from ..module_utils.ledger import refuse_if_locked
+from ..plugin_utils import revocation
+from ..plugin_utils.rollout import deadline, gating, live
 from ..plugin_utils.rollout import slurm as rollout_slurm
 from ..plugin_utils.rollout import steps as rollout_steps
 from ..plugin_utils.rollout import summary as rollout_summary
@@ -38,7 +40,8 @@ class ActionModule(ClusterAction):
             return self._replan(view, plan)
         if step == "logins":
             return rollout_slurm.beginning(rollout_slurm.login_steps(view, plan["slurm"]))
-        outcome = admit(view, plan) if step == "admit" else self._decide(step, view)
+        admitting = gating.admit if view.mode == gating.MODE else admit
+        outcome = admitting(view, plan) if step == "admit" else self._decide(step, view)
         lease = LEASE + outcome.seconds
         if self.layout.state_host != self.layout.controllers[0]:
             lease += outcome.result.get("wait", 0)  # That runs on the controller, and cannot renew.
@@ -62,18 +65,38 @@ class ActionModule(ClusterAction):
         options = parse_options(self.settings(SETTINGS))
         # Slurm is not asked while its own move is unfinished.
         states = self.variable("__motley_scheduler").get("states", {})
-        return View(self.cluster(events=events), states, options, mode)
+        kind = gating.GateView if mode == gating.MODE else View
+        return kind(self.cluster(events=events), states, options, mode)
 
     def _open(self, view: View) -> dict[str, Any]:
-        cluster, takeover = view.cluster, view.options.takeover
+        cluster = view.cluster
+        asked = "states" in self.variable("__motley_scheduler")
+        # Not while Slurm itself is being moved, which nothing should interrupt.
+        overtakes = (
+            asked and view.options.urgent and rollout_summary.is_rollout(cluster.lock["holder"])
+        )
+        takeover = view.options.takeover or overtakes
         if not takeover:
             refuse_if_locked(cluster.lock)
         slurm = self._slurm(view) if view.mode == "upgrade" else {}
-        asked = "states" in self.variable("__motley_scheduler")
+        given, known = self.setting(revocation.VARIABLE), self.variable("motley_releases")
+        revoked = revocation.new_notes(cluster, given, known, whoami()) if given else {}
+        cluster.notes = {**cluster.notes, **revoked}
         plan = self._plan(view, self._selected if asked else [], slurm)
+        plan["deadline"] = deadline.make(
+            view, plan, self.variable("__motley_scheduler").get("jobs")
+        )
+        plan["overtakes"] = overtakes and cluster.lock["seconds_left"] > 0
         others = rollout_summary.slurm_hosts(plan)
         due = bool(plan["hosts"] or plan["observe"] or others)
         result = {**plan, "changed": due, "lines": rollout_summary.plan_lines(plan)}
+        result["changed"] |= bool(revoked)
+        result["lines"] += [f"Revokes release {note['name']}." for note in revoked.values()]
+        if plan["overtakes"]:
+            result["lines"].append(f"Overtakes the {cluster.lock['holder']}.")
+        if revoked and not self.check_mode:
+            events, generation = revocation.events(revoked), cluster.lock["generation"]
+            self.ledger("write", generation=generation, notes=revoked, events=events)
         # A dead run's lock is taken even with nothing left to do, so that it is given back.
         if self.check_mode or not (due or cluster.lock["holder"]):
             status = "planned" if due else "partial" if plan["left_out"] else "done"
@@ -86,6 +109,12 @@ class ActionModule(ClusterAction):
             lease=LEASE,
             takeover=takeover,
         )["lock"]
+        if view.mode in ("upgrade", "cancel") and plan["deadline"] != cluster.notes.get(
+            deadline.NOTE
+        ):
+            self.ledger(
+                "write", generation=lock["generation"], notes={deadline.NOTE: plan["deadline"]}
+            )
         fence = {"ledger": lock["ledger"], "generation": lock["generation"]}
         return {**result, "fence": fence, "began": cluster.now}
 
@@ -100,7 +129,12 @@ class ActionModule(ClusterAction):
         return rollout_slurm.make_plan(view, looks, selected, self.check_mode)
 
     def _plan(self, view: View, selected: list[str], slurm: dict[str, Any]) -> dict[str, Any]:
-        plan = make_plan(view, selected)
+        selected = [host for host in selected if host not in view.cluster.retired]
+        if view.mode == gating.MODE:
+            named = self.variable("__motley_gated")
+            plan = gating.make_plan(view, [host for host in selected if host in named])
+        else:
+            plan = make_plan(view, selected)
         plan["left_out"].update(slurm.get("left_out", {}))
         return {**plan, "slurm": slurm, "release": plan["release"] or slurm.get("release", "")}
 
@@ -111,14 +145,21 @@ class ActionModule(ClusterAction):
         except MotleyError:
             self.ledger("write", generation=old["fence"]["generation"], lease=0)
             raise
-        return {**plan, "fence": old["fence"], "began": old["began"]}
+        return {**plan, **{key: old[key] for key in ("fence", "began", "deadline")}}
 
     def _close(self, plan: dict[str, Any]) -> dict[str, Any]:
-        events = self.ledger("read", hosts=[], history=True)["events"]
+        found = self.ledger("read", hosts=[], history=True)
+        events = found["events"]
         stop = (self.variable("__motley_pass") or {"stop": "failure"})["stop"]
         summary = rollout_summary.summarise(plan, events, stop)
         closed = {"kind": "closed", "detail": summary["verdict"][0]}
-        self.ledger("write", generation=plan["fence"]["generation"], events=[closed], lease=0)
+        if revocation.any_in(found["notes"]):
+            summary["verdict"] += revocation.exposure(self.cluster())
+        # Only a rollout that is to go on keeps its deadline for the next run.
+        over = plan["deadline"] and summary["status"] not in ("waiting", "approval")
+        notes = {deadline.NOTE: None} if over else None
+        generation = plan["fence"]["generation"]
+        self.ledger("write", generation=generation, events=[closed], notes=notes, lease=0)
         return {
             **summary,
             "outcome": {key: summary[key] for key in ("status", "done", "remaining")},
@@ -134,8 +175,17 @@ class ActionModule(ClusterAction):
         admitted = self.variable("__motley_pass")
         if step == "warmed":
             return rollout_steps.warmed(self._warm_ups(admitted["warm"]))
+        gate = view.mode == gating.MODE
+        if gate and step == "begin":
+            return gating.begin(view, admitted["hosts"])
+        if gate and step == "finish":
+            return gating.finish(view, self.variable("__motley_step")["passed"])
         if step == "begin":
-            return rollout_steps.begin(view, admitted["hosts"])
+            begun = rollout_steps.begin(view, admitted["hosts"])
+            begun.events[:0] = deadline.events(view, self.variable("__motley_scheduler")["ended"])
+            return begun
+        if step == "live":
+            return self._settle_live(view, admitted["live"])
         if step == "finish":
             return rollout_steps.finish(view, admitted["hosts"])
         if step == "judge":
@@ -152,7 +202,20 @@ class ActionModule(ClusterAction):
             elif slurmd.get("failed"):
                 failures[host] = Failure("job", slurmd.get("msg", "slurmd did not start"))
         outputs = self.variable("__motley_scheduler")["outputs"]
-        return rollout_steps.settle(view, judged["gates"], failures, outputs)
+        settle = gating.settle if gate else rollout_steps.settle
+        return settle(view, judged["gates"], failures, outputs)
+
+    def _settle_live(self, view: View, work: dict[str, dict[str, Any]]) -> Outcome:
+        errors, checks = {}, {}
+        for host, each in work.items():
+            changed = self.host_variable(host, "__motley_live_change")
+            if changed.get("failed") or changed.get("unreachable"):
+                errors[host] = changed.get("msg") or "no reason was given"
+            checked = self.host_variable(host, "__motley_live_check")
+            if each["checks"]:
+                silence = {"live": checked.get("msg") or "the node gave no answer"}
+                checks[host] = checked.get("failures", silence)["live"]
+        return live.settle(view, {host: errors.get(host) for host in work}, checks)
 
     def _warm_ups(self, due: dict[str, dict[str, Any]]) -> dict[str, dict[str, str | None]]:
         others = self.variable("__motley_warm_others").get("results", [])

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..action_utils import fabric
+from ..action_utils import adopted, fabric
 from ..action_utils.cluster import ClusterAction
 from ..module_utils.ledger import refuse_if_locked
 from ..module_utils.values import parse_flag
 from ..plugin_utils import (
     reports,
+    revocation,
     slurm_checks,
     slurm_config,
     slurm_files,
@@ -25,7 +26,7 @@ class ActionModule(ClusterAction):
         slurm_checks.require_controller(cluster)
         options = self.settings(slurm_config.SETTINGS)
         options["fabric"] = fabric.scan(self, options)
-        config = slurm_config.render(cluster, options)
+        config = adopted.render(self, cluster, options)
         in_run = [host for host in self.batch if host in cluster.surveys]
         overwrite, risk_jobs = (
             parse_flag(self.setting(name) or False, name)
@@ -48,13 +49,15 @@ class ActionModule(ClusterAction):
         found = [cluster.surveys[host]["slurm"] for host in in_run]
         primary = cluster.surveys[cluster.layout.controllers[0]]["slurm"]
         running = "slurmctld" in primary["running"]
-        staying = slurm_membership.coming(primary["cluster"], config.files["slurm.conf"]).gres
+        staying = slurm_membership.coming(primary["cluster"], config.whole).gres
         leaving = slurm_membership.running(primary["cluster"]).gres.keys() - staying.keys()
+        adopted.remember(self, cluster, config)
         return {
+            **slurm_files.variants(config, self.variable("slurm_config_dir"), found, in_run),
             "files": config.files,
             "entries": slurm_files.entries(config, self.variable("slurm_config_dir"), found),
             "scripts": slurm_scripts.entries(
-                options, [p for each in found for p in each["scripts"]]
+                options, [p for each in found for p in each["scripts"]], config.adopted
             ),
             "directories": slurm_files.directories(config),
             "conf_server": slurm_config.conf_server(cluster, config, options),
@@ -63,7 +66,11 @@ class ActionModule(ClusterAction):
             "uid": slurm_config.account(cluster, config),
             "faulty": faulty,
             "drain": {names[host]: "; ".join(cluster.faults[host]) for host in faulty},
-            "resume": [name for host, name in names.items() if host not in cluster.faults],
+            "resume": [
+                name
+                for host, name in names.items()
+                if host not in cluster.faults and not revocation.runs(cluster, host)
+            ],
             "renamed": {host: name for host, name in names.items() if name != host},
             "fence": cluster.fence,
         }

@@ -9,6 +9,8 @@ from .command import Output, wait_until
 
 # {command, stdin, timeout, gpus, cpus, memory_mib}; None for a resource means all the node's.
 Job = Mapping[str, Any]
+# The holds that the gates may lift. A node under any other may be open on a bench.
+_TESTABLE = ("upgrade", "joining", "differs", "changed")
 
 
 class NodeState(NamedTuple):
@@ -24,10 +26,17 @@ class NodeState(NamedTuple):
     gpus: int
     labels: list[str]
     version: str | None = None  # Of its agent, when the scheduler last heard from it.
+    foreign: bool = False  # Somebody else has taken it out of service.
 
 
 class Scheduler(Protocol):
     def states(self) -> dict[str, NodeState]: ...
+
+    def jobs(self) -> dict[str, dict[str, Any]]:
+        """Return each job that holds nodes and is not ending: {user, nodes, left, requeues}."""
+
+    def end_job(self, job: str, requeue: bool) -> str | None:
+        """Requeue or cancel a job, or say why that was refused."""
 
     def drain(self, reasons: Mapping[str, str]) -> None:
         """Let the nodes' jobs end, and start no more."""
@@ -85,6 +94,33 @@ def drain(
     return sorted([*due, *later])
 
 
+def hold(
+    scheduler: Scheduler, orders: Mapping[str, Mapping[str, str] | None], seize: bool, dry: bool
+) -> list[str]:
+    """Drain nodes for each {why, reason}, in place of Motley's other holds, and say which changed.
+
+    Only with `seize` does that replace somebody else's drain. None lets in a node that is joining.
+    """
+    states = scheduler.states()
+    due, lifted, closed = {}, [], []
+    for node, order in orders.items():
+        state = states.get(node)
+        if state is None or (state.foreign and not seize):
+            continue
+        if order is None:
+            lifted += [node] if state.held_for in ("joining", "differs") else []
+            continue
+        closed.append(node)
+        reason = _reason(order["why"], order["reason"])
+        if not (state.drained and state.reason.startswith(reason)):
+            due[node] = reason
+    if not dry:
+        scheduler.drain(due)
+        scheduler.end_reservations(closed)
+        scheduler.resume(lifted)
+    return sorted([*due, *lifted])
+
+
 def reserve(scheduler: Scheduler, nodes: Collection[str], dry: bool) -> list[str]:
     """Hold nodes for the gates alone, which needs no drain, and return those that changed."""
     states = scheduler.states()
@@ -136,6 +172,21 @@ def publish(
     return sorted(due)
 
 
+def end_jobs(
+    scheduler: Scheduler, named: Mapping[str, Mapping[str, str]]
+) -> dict[str, dict[str, Any]]:
+    """End the named jobs that still run on nodes that Motley drained. `named` is by node."""
+    states, running = scheduler.states(), scheduler.jobs()
+    ended = {}
+    for node, jobs in named.items():
+        if node in states and states[node].held_for == "upgrade" and states[node].drained:
+            for job, action in jobs.items():
+                if job not in ended and job in running and node in running[job]["nodes"]:
+                    error = scheduler.end_job(job, requeue=action == "requeue")
+                    ended[job] = {"node": node, "action": action, "error": error}
+    return ended
+
+
 def await_any_empty(scheduler: Scheduler, nodes: Collection[str], seconds: int) -> None:
     def one_is_empty() -> bool:
         states = scheduler.states()
@@ -147,7 +198,7 @@ def await_any_empty(scheduler: Scheduler, nodes: Collection[str], seconds: int) 
 def run_gates(scheduler: Scheduler, jobs: Mapping[str, Sequence[Job]]) -> dict[str, list[Job]]:
     """Run jobs on the nodes that Motley holds. On any other, they fail unstarted."""
     states = scheduler.states()
-    held = {n: each for n, each in jobs.items() if n in states and states[n].held_for == "upgrade"}
+    held = {n: each for n, each in jobs.items() if n in states and states[n].held_for in _TESTABLE}
     outputs = scheduler.run(held) if held else {}
     for node in jobs.keys() - held.keys():
         now = f"{states[node].state} ({states[node].reason})" if node in states else "unknown"

@@ -17,11 +17,11 @@ options:
     description: The step to take.
     type: str
     required: true
-    choices: [open, slurm, replan, admit, warmed, begin, judge, settle, finish, logins, close]
+    choices: [open, slurm, replan, admit, warmed, live, begin, judge, settle, finish, logins, close]
   mode:
     description: What the rollout that is being opened is for.
     type: str
-    choices: [upgrade, qualify, cancel]
+    choices: [upgrade, qualify, cancel, gate]
 author:
   - The Motley maintainers
 """

@@ -24,6 +24,17 @@ options:
       - The reason to give, for each node to drain.
     type: dict
     default: {}
+  hold:
+    description:
+      - The C(why) and C(reason) of each node that the ledger keeps out of service.
+      - This replaces Motley's other holds on the node. Null lets in a node that is joining.
+    type: dict
+    default: {}
+  seize:
+    description:
+      - Let O(hold) replace somebody else's drain too.
+    type: bool
+    default: false
   backfill:
     description:
       - In place of draining a busy node, reserve it from the end of its last job.
@@ -57,6 +68,16 @@ options:
       - The jobs to run on each held node.
     type: dict
     default: {}
+  end:
+    description:
+      - For each drained node, the jobs to end there, each with C(requeue) or C(cancel).
+    type: dict
+    default: {}
+  list_jobs:
+    description:
+      - Also return the running jobs.
+    type: bool
+    default: false
   watch:
     description:
       - Wait until one of these nodes has no job.
@@ -94,6 +115,8 @@ from ..module_utils.slurm.scheduler import Slurm
 SPEC = {
     "purpose": {"type": "str", "default": "upgrade", "choices": ["upgrade", "hardware"]},
     "drain": {"type": "dict", "default": {}},
+    "hold": {"type": "dict", "default": {}},
+    "seize": {"type": "bool", "default": False},
     "backfill": {"type": "bool", "default": False},
     "reserve": {"type": "list", "elements": "str", "default": []},
     "resume": {"type": "list", "elements": "str", "default": []},
@@ -101,6 +124,8 @@ SPEC = {
     "managed": {"type": "list", "elements": "str", "default": []},
     "watch": {"type": "list", "elements": "str", "default": []},
     "run": {"type": "dict", "default": {}},
+    "end": {"type": "dict", "default": {}},
+    "list_jobs": {"type": "bool", "default": False},
     "timeout": {"type": "int", "default": 0},
     "patience": {"type": "int", "default": 0},
     "fence": FENCE,
@@ -111,10 +136,13 @@ def work(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
     slurm, purpose = Slurm(), params["purpose"]
     changed: list[str] = []
     outputs = {}
+    ended = {}
     if params["patience"]:
         slurm.await_registration(params["patience"])
-    if any(params[key] for key in ("labels", "resume", "reserve", "drain", "run")):
+    if any(params[key] for key in ("hold", "labels", "resume", "reserve", "drain", "end", "run")):
         with fenced(params["fence"], check_mode):
+            if params["hold"]:
+                changed += scheduler.hold(slurm, params["hold"], params["seize"], check_mode)
             if params["labels"]:
                 changed += scheduler.publish(slurm, params["labels"], params["managed"], check_mode)
             # Before any drain, which may count on the room that these give back.
@@ -126,14 +154,18 @@ def work(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
                 changed += scheduler.drain(
                     slurm, params["drain"], purpose, check_mode, params["backfill"]
                 )
+            if params["end"] and not check_mode:
+                ended = scheduler.end_jobs(slurm, params["end"])
             if params["run"] and not check_mode:
                 outputs = scheduler.run_gates(slurm, params["run"])
     if params["timeout"]:
         scheduler.await_any_empty(slurm, params["watch"], params["timeout"])
     return {
-        "changed": bool(changed or outputs),
+        "changed": bool(changed or outputs or ended),
         "changed_nodes": sorted(set(changed)),
         "outputs": outputs,
+        "ended": ended,
+        "jobs": slurm.jobs() if params["list_jobs"] else None,
         "states": {name: state._asdict() for name, state in slurm.states().items()},
     }
 

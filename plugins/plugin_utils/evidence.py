@@ -2,7 +2,8 @@
 
 An entry of evidence is {time, host, class, release, stack, workload, image, key, status, gates}.
 `workload` is None for the gates that every node passes. `key` is a digest of the contract's image
-and configuration, and `gates` maps each gate to its {status, cause, values}.
+and configuration, and `gates` maps each gate to its {status, cause, values}. A pass that a live
+change took along has `carried_from`, the release on which the gates ran.
 """
 
 from __future__ import annotations
@@ -61,9 +62,8 @@ class Evidence:
     def history(self, class_name: str, workload: str, key: str) -> list[Entry]:
         """Return a class's earlier passes with this image and configuration, on any release."""
         wanted = (class_name, workload, key, PASSED)
-        return [
-            e for e in self.entries if (e["class"], e["workload"], e["key"], e["status"]) == wanted
-        ]
+        ran = (e for e in self.entries if "carried_from" not in e)
+        return [e for e in ran if (e["class"], e["workload"], e["key"], e["status"]) == wanted]
 
 
 def _stack(stack: object) -> str:

@@ -5,6 +5,8 @@ A stack is {driver: version or None, packages: {...}}, and a section for each pa
 
 from __future__ import annotations
 
+import hashlib
+import json
 from collections.abc import Collection, Mapping
 from typing import Any
 
@@ -23,7 +25,7 @@ def resolve(releases: object, name: object, pool: str | None) -> dict[str, Any] 
     """Return a pool's stack under a release, with all that it inherits.
 
     `by_class` has the stack of each class that has one of its own. `pools` and `classes` are those
-    that this release itself names.
+    that this release itself names. `digest` is the same for releases that differ only in name.
     """
     if name is None or name == "":
         return None
@@ -32,9 +34,25 @@ def resolve(releases: object, name: object, pool: str | None) -> dict[str, Any] 
     return {
         "name": name,
         "stack": _stack(layers, {"pools": pool}),
+        "digest": _digest(layers),
         "by_class": {key: _stack(layers, {"pools": pool, "classes": key}) for key in classes},
         **{scope: sorted(_scope(layers[-1], scope)) for scope in _SCOPES},
     }
+
+
+def _digest(layers: list[_Layer]) -> str:
+    scoped = any(_scope(layer, scope) for layer in layers for scope in _SCOPES)
+    # What a pool or class ends up with depends on the order of the layers.
+    own = [{k: v for k, v in release.items() if k != "previous"} for _, release in layers]
+    content = [layer for layer in own if layer] if scoped else _stack(layers, {})
+    return hashlib.sha256(json.dumps(_keyed(content), sort_keys=True).encode()).hexdigest()[:16]
+
+
+def _keyed(value: object) -> object:
+    """YAML's keys may be numbers, which do not sort among text."""
+    if isinstance(value, Mapping):
+        return {str(key): _keyed(item) for key, item in value.items()}
+    return [_keyed(item) for item in value] if isinstance(value, list) else str(value)
 
 
 def for_class(release: Mapping[str, Any], class_name: str | None) -> dict[str, Any]:

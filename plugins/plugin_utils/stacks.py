@@ -62,12 +62,12 @@ def target_of(cluster: Cluster, host: str) -> dict[str, Any] | None:
 
 
 def check_scopes(cluster: Cluster) -> None:
-    pools = {cluster.pool(host) or "" for host in cluster.layout.compute} - {""}
+    pools = {cluster.pool(host) or "" for host in cluster.listed} - {""}
     for host, survey in cluster.surveys.items():
         target_of(cluster, host)
         if release := survey["release"]:
             # A class may be that of a node which has yet to be seen.
-            known = len(cluster.compute) == len(cluster.layout.compute) and release["classes"]
+            known = len(cluster.compute) == len(cluster.listed) and release["classes"]
             classes = set(cluster.class_of.values() if known else release["classes"])
             try:
                 releases.check_scopes(release, pools, classes)
@@ -101,6 +101,11 @@ def held_release(cluster: Cluster, host: str) -> dict[str, Any]:
         for key, had in sections(recorded["stack"]).items():
             stack = with_section(stack, key, {**section(stack, key), **had})
         return {**recorded, "stack": stack}
+    return first_release(cluster, host)
+
+
+def first_release(cluster: Cluster, host: str) -> dict[str, Any]:
+    survey = cluster.surveys[host]
     release = target_of(cluster, host)
     if release is None or (is_in_service(survey) and departures(release["stack"], survey)):
         release = for_node({"name": BASELINE, "stack": releases.EMPTY}, survey)

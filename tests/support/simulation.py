@@ -1,14 +1,14 @@
 """The rollout's decisions and ledger, run against made-up nodes, far faster than the lab can.
 
-`Simulation.run` takes the same steps as playbooks/tasks/pass.yml and change.yml, and can be killed
-between any two. The lab's scenarios show that the playbooks themselves do the same.
+`Simulation.run` takes the same steps as playbooks/tasks/pass.yml, change.yml and live.yml, and can
+be killed between any two. The lab's scenarios show that the playbooks do the same.
 """
 
 from ansible_collections.motley.cluster.plugins.module_utils import scheduler
 from ansible_collections.motley.cluster.plugins.module_utils.command import Output
 from ansible_collections.motley.cluster.plugins.module_utils.ledger import Ledger
 from ansible_collections.motley.cluster.plugins.module_utils.slurm.scheduler import node_state
-from ansible_collections.motley.cluster.plugins.plugin_utils import releases, stacks
+from ansible_collections.motley.cluster.plugins.plugin_utils import releases, revocation, stacks
 from ansible_collections.motley.cluster.plugins.plugin_utils.cluster import Cluster
 from ansible_collections.motley.cluster.plugins.plugin_utils.layout import Layout
 from ansible_collections.motley.cluster.plugins.plugin_utils.qualification import builtin as gates
@@ -16,6 +16,7 @@ from ansible_collections.motley.cluster.plugins.plugin_utils.qualification impor
 from ansible_collections.motley.cluster.plugins.plugin_utils.qualification import (
     verdicts as gate_verdicts,
 )
+from ansible_collections.motley.cluster.plugins.plugin_utils.rollout import deadline, live
 from ansible_collections.motley.cluster.plugins.plugin_utils.rollout import steps as rollout_steps
 from ansible_collections.motley.cluster.plugins.plugin_utils.rollout.admission import admit
 from ansible_collections.motley.cluster.plugins.plugin_utils.rollout.options import parse_options
@@ -27,6 +28,7 @@ from ansible_collections.motley.cluster.plugins.plugin_utils.rollout.view import
 RELEASES = {
     "old": {"packages": {"runtime": "1"}},
     "new": {"packages": {"runtime": "2"}},
+    "fix": {"packages": {"runtime": "3"}},
     "renamed": {"previous": "old"},
     "kernel": {"previous": "new", "kernel": {"version": "6.1.0-2-amd64"}},
     "flashed": {"previous": "old", "firmware": {"bios": "2"}},
@@ -50,12 +52,15 @@ class Node:
         self.version = "1"
         self.reason = ""
         self.reserved_at = None
+        self.job = None
+        self.job_requeues = True
         self.job_ends = None
         self.job_limit = None
         self.labels = []
         self.reachable = True
         self.broken_on = ()  # Versions on which the probes fail.
         self.workload_fails_on = ()
+        self.live_check_fails_on = ()
         self.cannot_install = ()
         self.kernel = "6.1.0-1-amd64"
         self.awaited_reboot = []
@@ -71,6 +76,8 @@ class Simulation:
         self.clock = 1000
         self.log = []  # What was done to which node, as the nodes saw it.
         self.most_out = 0
+        self.jobs_started = 0
+        self.plan = None
         self.steps_left = None
         self.after_step = lambda: None
         self.target = "old"
@@ -88,8 +95,33 @@ class Simulation:
         self.ledger.write(0, nodes)
 
     def start_job(self, host, seconds, limit=None):
+        self.jobs_started += 1
+        self.nodes[host].job = str(self.jobs_started)
         self.nodes[host].job_ends = self.clock + seconds
         self.nodes[host].job_limit = limit and self.clock + limit
+        return self.nodes[host].job
+
+    def revoke(self, name):
+        cluster = self._cluster([])
+        notes = revocation.new_notes(cluster, name, RELEASES, "me")
+        self.ledger.write(cluster.lock["generation"], {}, notes=notes)
+
+    def jobs(self):
+        return {
+            job: {
+                "user": "ann",
+                "nodes": [host],
+                "left": state.free_in,
+                "requeues": self.nodes[host].job_requeues,
+            }
+            for host, state in self.states().items()
+            for job in state.jobs
+        }
+
+    def end_job(self, job, requeue):
+        (host,) = self.jobs()[job]["nodes"]
+        self.log.append(("requeued" if requeue else "cancelled", host, job, self.clock))
+        self.nodes[host].job_ends = self.clock
 
     def hosts_that(self, verb):
         return [host for did, host, *_ in self.log if did == verb]
@@ -110,7 +142,7 @@ class Simulation:
             "Reason": node.reason,
             "AvailableFeatures": ",".join(node.labels),
         }
-        jobs = {"7": node.job_limit and node.job_limit - self.clock} if busy else {}
+        jobs = {node.job: node.job_limit and node.job_limit - self.clock} if busy else {}
         at = node.reserved_at
         return node_state(fields, at and ("ACTIVE" if at <= self.clock else "INACTIVE"), jobs)
 
@@ -181,7 +213,9 @@ class Simulation:
     def play(self, mode="upgrade", to="new", limit=None, kill_after=None, **variables):
         """Run a playbook, with variables named without their `motley_`, and return its summary."""
         self.target, self.steps_left = to, kill_after
-        options = parse_options({f"motley_{name}": value for name, value in variables.items()})
+        given = {f"motley_{name}": value for name, value in variables.items()}
+        options = parse_options({**given, "__motley_urgent": mode == "urgent"})
+        mode = "upgrade" if mode == "urgent" else mode
         selected = limit or list(self.nodes)
 
         def view():
@@ -189,9 +223,11 @@ class Simulation:
             return View(self._cluster(selected), states, options, mode)
 
         plan = {**make_plan(view(), selected), "began": self.clock}
-        self.ledger.acquire(self.ledger.read([])["lock"]["generation"], "me", 60, takeover=True)
+        self.plan, plan["deadline"] = plan, deadline.make(view(), plan, self.jobs())
+        lock = self.ledger.acquire(self.ledger.read([])["lock"]["generation"], "me", 60, True)
+        self.ledger.write(lock["generation"], {}, notes={deadline.NOTE: plan["deadline"]})
         for _ in range(200):
-            admitted = self._act(self._write(admit(view(), plan)), backfill=True)
+            admitted = self._act(self._write(admit(view(), plan)))
             if admitted["stop"]:
                 return summarise(plan, self.ledger.read([], True)["events"], admitted["stop"])
             work = self._write(rollout_steps.begin(view(), admitted["hosts"]))["work"]
@@ -199,6 +235,8 @@ class Simulation:
                 self.log += [("warmed", host) for host in admitted["warm"]]
                 results = {host: dict.fromkeys(jobs) for host, jobs in admitted["warm"].items()}
                 self._write(rollout_steps.warmed(results))
+            elif admitted["live"]:
+                self._change_live(view, admitted["live"])
             elif admitted["wait"] and not work:
                 ends = [self.nodes[host].job_ends or 0 for host in admitted["watch"]]
                 self.clock = max(self.clock, min([self.clock + admitted["wait"], *ends]))
@@ -216,6 +254,21 @@ class Simulation:
         self._act({**settled, **view().labels()})
         self._write(rollout_steps.finish(view(), admitted))
         return settled["work"]
+
+    def _change_live(self, view, work):
+        errors, checks = dict.fromkeys(work), {}
+        for host, each in work.items():
+            node, version = self.nodes[host], each["apply"] and each["apply"]["pinned"]["runtime"]
+            if version in node.cannot_install:
+                errors[host] = "apt failed"
+            elif version:
+                node.version = version
+                self.log.append(("changed live", host, version))
+            self._step()
+            if each["checks"]:
+                self.log.append(("checked live", host, node.version))
+                checks[host] = "it went wrong" if node.version in node.live_check_fails_on else None
+        self._act({**self._write(live.settle(view(), errors, checks)), **view().labels()})
 
     def _apply(self, host, stack):
         node = self.nodes[host]
@@ -240,12 +293,13 @@ class Simulation:
         self._step()
         return outcome.result
 
-    def _act(self, result, backfill=False):
+    def _act(self, result):
         scheduler.publish(self, result["labels"], result["managed"], False)
         scheduler.resume(self, result["resume"], "upgrade", False)
         self._step()
         scheduler.reserve(self, result.get("reserve", []), False)
-        scheduler.drain(self, result["drain"], "upgrade", False, backfill)
+        scheduler.drain(self, result["drain"], "upgrade", False, result.get("backfill", False))
+        scheduler.end_jobs(self, result.get("end", {}))
         self._step()
         return result
 

@@ -7,6 +7,7 @@ import re
 import time
 from collections.abc import Collection, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from typing import Any
 
 from ..command import Output, attempt, run, wait_until
 from ..errors import MotleyError
@@ -20,6 +21,16 @@ _SLURMS_OWN_REASONS = ("Not responding", "Node unexpectedly rebooted")
 _FIELD = re.compile(r"(?:^| )(NodeName|State|Gres|Partitions|AvailableFeatures|Version)=(\S*)")
 _REASON = re.compile(r" Reason=(.*?)(?: \[[^\]\s]*@[^\]]*\]| Comment=| Extra=|\s*$)")
 _START_TIMEOUT = 90
+_JOB_FIELDS = (
+    "JobArrayID",
+    "State",
+    "UserName",
+    "TimeLimit",
+    "EndTime",
+    "BatchFlag",
+    "Requeue",
+    "NodeList",
+)
 
 
 def parse_nodes(text: str) -> dict[str, Fields]:
@@ -64,7 +75,37 @@ def node_state(
         gpus=sum(count for _, count in _gpus(fields)),
         labels=[label for label in features if label not in ("", "(null)")],
         version=fields["Version"] if fields.get("Version", "")[:1].isdigit() else None,
+        foreign=bool(reason and not ours and re.search("DRAIN|DOWN|FAIL", state))
+        and not reason.startswith(_SLURMS_OWN_REASONS),
     )
+
+
+def parse_jobs(text: str, now: float) -> dict[str, dict[str, Any]]:
+    found: dict[str, dict[str, Any]] = {}
+    for row in text.splitlines():
+        name, state, user, limit, end, batch, requeue, where = map(str.strip, row.split("|")[:8])
+        if state == "COMPLETING" or not where:
+            continue
+        # A suspended job's end moves on for as long as it is suspended.
+        limited = limit != "UNLIMITED" and end.isdigit() and state != "SUSPENDED"
+        left = max(0, math.ceil(int(end) - now)) if limited else None
+        job = found.setdefault(
+            _whole(name), {"user": user, "nodes": [], "left": 0, "requeues": False}
+        )
+        job["nodes"] += _expand(where)
+        job["left"] = None if left is None or job["left"] is None else max(left, job["left"])
+        job["requeues"] |= batch != "0" and requeue != "0"
+    return found
+
+
+def _whole(job: str) -> str:
+    """The components of a heterogeneous job, such as 12+1, end together."""
+    return job.partition("+")[0]
+
+
+def _expand(nodes: str) -> list[str]:
+    many = "[" in nodes or "," in nodes
+    return (run(["scontrol", "show", "hostnames", nodes]) if many else nodes).split()
 
 
 def _gpus(fields: Fields) -> list[tuple[str, int]]:
@@ -91,6 +132,18 @@ class Slurm:
             name: node_state(fields, reservations.get(_reservation(name)), jobs.get(name, {}))
             for name, fields in nodes.items()
         }
+
+    def jobs(self) -> dict[str, dict[str, Any]]:
+        fields = ",".join(f"{field}:0|" for field in _JOB_FIELDS)
+        listing = ["squeue", "--all", "--noheader", f"--Format={fields}"]
+        return parse_jobs(run(listing, env={"SLURM_TIME_FORMAT": "%s"}), time.time())
+
+    def end_job(self, job: str, requeue: bool) -> str | None:
+        # Without Incomplete, a job that has just finished would be run again.
+        output = attempt(
+            ["scontrol", "requeue", "Incomplete", job] if requeue else ["scancel", job]
+        )
+        return output.complaint if output.code else None
 
     def drain(self, reasons: Mapping[str, str]) -> None:
         for reason, nodes in _by_value(reasons).items():
@@ -163,10 +216,9 @@ class Slurm:
         for row in run(listing, env={"SLURM_TIME_FORMAT": "%s"}).splitlines():
             job, limit, end, where = row.split("|")
             limited = limit != "UNLIMITED" and end.isdigit()
-            many = "[" in where or "," in where
-            for node in (run(["scontrol", "show", "hostnames", where]) if many else where).split():
+            for node in _expand(where):
                 left = max(0, math.ceil(int(end) - time.time())) if limited else None
-                found.setdefault(node, {})[job] = left
+                found.setdefault(node, {})[_whole(job)] = left
         return found
 
     def _update(self, nodes: Collection[str], *settings: str) -> None:

@@ -16,7 +16,7 @@ _TONES = {
     word: tone
     for tone, words in (
         ("good", ("candidate", "qualified", "passed", "resumed", "released")),
-        ("bad", ("failed", "stranded", "lost", "set aside")),
+        ("bad", ("failed", "stranded", "lost", "set aside", "withheld", "revoked")),
         ("warn", ("stale", "waiting", "restoring", "restored", "left out", "took over")),
     )
     for word in words

@@ -80,7 +80,7 @@ def parse(name: str, contract: Mapping[str, Any] | None) -> Spec:
     return Spec(
         image=_image(entry.get("image"), f"{what}: image"),
         gates=_gates(entry.get("gates"), f"{what}: gates"),
-        warmup=_warmup(entry.get("warmup"), f"{what}: warmup"),
+        warmup=parse_warmup(entry.get("warmup"), f"{what}: warmup"),
     )
 
 
@@ -133,7 +133,7 @@ def _stated(value: object, what: str, keys: Iterable[str]) -> dict[str, object]:
     return {key: item for key, item in parse_mapping(value, what, keys).items() if item is not None}
 
 
-def _warmup(value: object, what: str) -> Warmup | None:
+def parse_warmup(value: object, what: str) -> Warmup | None:
     if value is None:
         return None
     entry = _stated(value, what, ("command", "timeout"))

@@ -10,10 +10,12 @@ import math
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
-from .. import releases
+from .. import releases, revocation
 from ..planner import waves
 from ..qualification import jobs as gate_jobs
+from . import deadline, live
 from .ledger import Outcome, Progress
+from .steps import withhold
 from .view import View
 
 Plan = Mapping[str, Any]
@@ -24,26 +26,47 @@ def admit(view: View, plan: Plan) -> Outcome:
     cluster, progress = view.cluster, Progress(view.cluster.events)
     result = {"stop": "", "warm": {}, "hosts": [], "drain": {}, "reserve": [], "resume": []}
     outcome = Outcome({**result, "watch": [], "wait": 0, **view.labels()})
+    # With a deadline nothing backfills a node, since such a job would not be on the list.
+    outcome.result.update(live={}, end={}, backfill=not plan.get("deadline"))
     finished = progress.finished
     pending = _still_ours(view, [host for host in plan["hosts"] if host not in finished], outcome)
     watched = _still_ours(view, unobserved(view, plan), outcome)
     left = view.options.time_limit - (cluster.now - plan["began"])
+    kept = _kept(view, plan, progress, [*pending, *watched])
+    # The nodes whose holds, if they have any, may be given back.
+    lent = [host for host in [*pending, *watched] if host not in kept]
 
     def end(reason: str) -> Outcome:
         outcome.result["stop"] = reason
-        _give_back(view, [*pending, *watched], outcome)
+        _give_back(view, lent, outcome)
         return outcome
 
+    if live.restore(view, pending, outcome):
+        return outcome
+    if _target_is_revoked(view, [*pending, *watched], outcome):
+        return end("failure")
     # A run may have been killed between a node's pass and its return to service.
     held = [host for host in pending if view.is_held(host) or view.step(host)]
     if _pass_unchanged(view, held, outcome):
         return outcome
     if view.mode == "cancel":
+        revoked = [host for host in pending if revocation.of(cluster, _way_back(view, host))]
+        for host in revoked:
+            withhold(view, host, view.step(host), outcome)
+        pending = [host for host in pending if host not in revoked]
         _give_back(view, pending, outcome, final=True)
-        pending = [host for host in pending if view.is_suspect(host)]
+        lent = pending = [host for host in pending if view.is_suspect(host)]
     if _must_stop(view, progress):
         return end("failure")
-    goal, wanted, canaries = _phase(view, plan, progress, pending, watched)
+    in_place = {host: None for host in pending if view.is_live(host)}
+    for host in kept if view.mode == "upgrade" else ():
+        if not (host in in_place or host in watched or view.is_suspect(host)):
+            name = (view.target(host) or {})["name"]
+            outcome.result["drain"][cluster.node_name(host)] = f"moving to {name}"
+    if in_place and live.admit(view, plan, list(in_place), left, outcome):
+        return outcome
+    drained = [host for host in pending if host not in in_place]
+    goal, wanted, canaries = _phase(view, plan, progress, drained, watched)
     if not wanted:
         return end("approval" if pending and view.mode == "upgrade" else "done")
     if left <= 0 and progress.hosts("draining", "reserved"):
@@ -54,12 +77,17 @@ def admit(view: View, plan: Plan) -> Outcome:
     if goal == "observe":
         ends = max(view.release(host)["qualified"] for host in wanted) + view.options.observation
         if ends > cluster.now:
-            _give_back(view, pending, outcome)
+            _give_back(view, [host for host in lent if host not in watched], outcome)
             outcome.result["wait"] = max(1, math.ceil(min(ends - cluster.now, left)))
             outcome.result["stop"] = "time" if left <= 0 else ""
             return outcome
 
-    admitted, refused = _within_budget(view, plan, wanted, [*pending, *watched])
+    admitted, refused = _within_budget(view, plan, wanted, lent)
+    if canaries and refused and view.mode == "upgrade" and (goal == "upgrade" or not admitted):
+        # The holds that are kept may be what fills the budget, so those nodes go in their stead.
+        instead, first = _instead(view, plan, [host for host in drained if host in kept], admitted)
+        if instead:
+            goal, admitted, canaries = "upgrade", [*admitted, *instead], [*canaries, *first]
     if goal == "upgrade" and not canaries and view.options.ramp:
         # Waves of 2, 4, 8 and so on.
         done = [host for host in progress.hosts("passed") if not view.release(host).get("canary")]
@@ -74,7 +102,7 @@ def admit(view: View, plan: Plan) -> Outcome:
         outcome.seconds = sum(job["timeout"] for jobs in warming for job in jobs.values())
         return outcome
 
-    _give_back(view, [host for host in [*pending, *watched] if host not in admitted], outcome)
+    _give_back(view, [host for host in lent if host not in admitted], outcome)
     announced = set(progress.hosts("draining", "reserved"))
     for host in admitted:
         _hold(view, host, goal, host in canaries, announced, outcome)
@@ -83,7 +111,43 @@ def admit(view: View, plan: Plan) -> Outcome:
     busy = [host for host in others if view.state(host)["jobs"]]
     outcome.result["watch"] = [cluster.node_name(h) for h in dict.fromkeys([*admitted, *busy])]
     outcome.result["wait"] = max(1, math.ceil(left))
+    if goal == "upgrade":
+        deadline.enforce(view, plan.get("deadline"), admitted, outcome)
     return outcome
+
+
+def _kept(view: View, plan: Plan, progress: Progress, hosts: Sequence[str]) -> set[str]:
+    """Return the held nodes that take no more work until they have been moved."""
+    owed = {*plan.get("kept", ()), *progress.hosts(deadline.ENDING)}
+    return {
+        host
+        for host in hosts
+        if view.is_held(host) and (host in owed or revocation.runs(view.cluster, host))
+    }
+
+
+def _instead(
+    view: View, plan: Plan, kept: Sequence[str], admitted: Sequence[str]
+) -> tuple[list[str], list[str]]:
+    """Return the kept nodes that may move while canaries are due, and the canaries among them."""
+    group = {h: view.group(h, (view.target(h) or {})["stack"]) for h in (*kept, *admitted)}
+    taken = {group[host] for host in admitted}
+    others = [host for host in kept if host not in admitted and not view.is_spared(host)]
+    first = choose_canaries(view, plan, [h for h in others if group[h] not in taken], covered=())
+    return [*first, *(host for host in others if group[host] in view.proven)], first
+
+
+def _way_back(view: View, host: str) -> Mapping[str, Any]:
+    return view.step(host).get("fallback", {}) if view.is_dirty(host) else view.release(host)
+
+
+def _target_is_revoked(view: View, hosts: Sequence[str], outcome: Outcome) -> bool:
+    """A release may be revoked while it is being rolled out."""
+    for host in hosts if view.mode == "upgrade" else ():
+        if host in view.cluster.surveys and (why := revocation.objection(view.cluster, host)):
+            outcome.note(host, "failed", why)
+            return True
+    return False
 
 
 def _pass_unchanged(view: View, hosts: Sequence[str], outcome: Outcome) -> bool:
@@ -91,7 +155,8 @@ def _pass_unchanged(view: View, hosts: Sequence[str], outcome: Outcome) -> bool:
     same = [
         h
         for h in hosts
-        if view.runs_target(h) and view.group(h, view.cluster.stack(h)) in view.proven
+        if view.is_spared(h)
+        or (view.runs_target(h) and view.group(h, view.cluster.stack(h)) in view.proven)
     ]
     for host in same:
         name = (view.target(host) or {})["name"]
@@ -175,6 +240,9 @@ def _needs_baseline(view: View, host: str) -> bool:
     """Every canary first passes on what it runs, so that a later failure is the release's."""
     if view.mode != "upgrade" or view.options.skip_baseline or view.is_dirty(host):
         return False
+    # It would be a second wait, and would end with the node back at work on its old release.
+    if view.options.urgent or revocation.runs(view.cluster, host):
+        return False
     return not view.has_drifted(host)
 
 
@@ -184,12 +252,11 @@ def _soonest(view: View, plan: Plan, hosts: Sequence[str]) -> list[str]:
     checked = set(Progress(view.cluster.events).hosts("checked"))
 
     def key(host: str) -> tuple[bool, bool, bool, float, bool]:
-        free_in = view.state(host)["free_in"]
         return (
             not view.is_suspect(host),
             host not in plan["canaries"],
             host not in checked,
-            math.inf if free_in is None else free_in,
+            deadline.free_in(view, plan.get("deadline"), host),
             not view.is_held(host),
         )
 
@@ -206,7 +273,7 @@ def choose_canaries(
         done = view.proven
     chosen: dict[str, str] = {}
     for host in _soonest(view, plan, pending):
-        target = view.target(host)
+        target = None if view.is_spared(host) else view.target(host)
         if target and (group := view.group(host, target["stack"])) not in done:
             chosen.setdefault(group, host)
     return list(chosen.values())

@@ -1,7 +1,8 @@
 """What a rollout writes to the ledger, and how it reads its own progress back.
 
 A node's `step` is None, or {state, goal, target, fallback, class, canary, before, dirty}. `goal` is
-baseline, upgrade, observe or qualify. `dirty` says that the node may not run its recorded release.
+baseline, upgrade, live, observe or qualify. `dirty` says that the node may not run its recorded
+release.
 
     held -> waiting
        |-> checking -> checked (after a baseline, held again)
@@ -21,7 +22,7 @@ LEASE = 1800  # Seconds; every step renews it.
 MOVED = "slurm moved"  # A host outside the waves runs the new Slurm.
 Event = Mapping[str, Any]
 # After these, a run has nothing more to do with a node.
-_FINAL = ("resumed", "set aside", "left out", "stranded", "lost")
+_FINAL = ("resumed", "set aside", "left out", "stranded", "lost", "withheld")
 
 
 @dataclass

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from ...module_utils.errors import InputError
+from ...module_utils.packages.versions import NAME
 from ...module_utils.values import (
     parse_count,
     parse_duration,
@@ -16,12 +18,17 @@ from ..evidence import feature
 from ..qualification import specs as gate_specs
 
 _DEFAULTS: dict[str, object] = {
+    "__motley_urgent": False,
     "motley_accept_shortfall": [],
     "motley_allow_no_way_back": False,
     "motley_approve_slurm": "",
+    "motley_at_deadline": "requeue",
     "motley_canaries": [],
+    "motley_deadline": None,
     "motley_defer_classes": [],
     "motley_domain_limits": {},
+    "motley_live_check": None,
+    "motley_live_packages": [],
     "motley_max_broken": 1,
     "motley_max_unavailable": None,
     "motley_observation": 0,
@@ -53,6 +60,11 @@ class Options(NamedTuple):
     allow_no_way_back: bool
     approved_slurm: str
     slurm_timeout: int
+    urgent: bool
+    deadline: object  # As it was given, since its meaning depends on the state host's clock.
+    at_deadline: str
+    live_packages: list[str]
+    live_check: dict[str, Any] | None
 
 
 def parse_options(given: Mapping[str, Any]) -> Options:
@@ -72,6 +84,15 @@ def parse_options(given: Mapping[str, Any]) -> Options:
     }
     for name, contract in workloads.items():
         gate_specs.check(name, contract)
+    at_deadline = str(get("at_deadline")[0]).strip().lower()
+    if at_deadline not in ("requeue", "cancel"):
+        raise InputError(
+            f"motley_at_deadline is {get('at_deadline')[0]!r}. Write requeue or cancel."
+        )
+    for name in words("live_packages"):
+        if not NAME.fullmatch(name):
+            raise InputError(f"motley_live_packages names {name!r}, which is no package's name.")
+    live_check = gate_specs.parse_warmup(*get("live_check"))
     return Options(
         workloads=workloads,
         budget={
@@ -92,4 +113,9 @@ def parse_options(given: Mapping[str, Any]) -> Options:
         allow_no_way_back=parse_flag(*get("allow_no_way_back")),
         approved_slurm=str(get("approve_slurm")[0]).strip(),
         slurm_timeout=parse_duration(*get("slurm_timeout")),
+        urgent=bool(given.get("__motley_urgent")),
+        deadline=get("deadline")[0],
+        at_deadline=at_deadline,
+        live_packages=words("live_packages"),
+        live_check=live_check._asdict() if live_check else None,
     )

@@ -6,12 +6,13 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from ...module_utils.errors import InputError
-from .. import releases, stacks
+from .. import holds, releases, revocation, stacks
 from ..fleet import parse_hosts
 from ..hostlist import compress
 from ..planner import waves
 from ..qualification import builtin as gates
 from ..reports import by_message
+from . import live
 from .admission import choose_canaries, unobserved
 from .view import View
 
@@ -21,6 +22,9 @@ def make_plan(view: View, selected: Sequence[str]) -> dict[str, Any]:
     cluster = view.cluster
     if view.mode == "upgrade":
         stacks.check_scopes(cluster)
+        for host in selected:
+            if host in cluster.surveys:
+                revocation.refuse_target(cluster, host)
     deferred = view.deferred
     targets: dict[str, dict[str, Any]] = {}
     left_out: dict[str, str] = {}
@@ -44,6 +48,8 @@ def make_plan(view: View, selected: Sequence[str]) -> dict[str, Any]:
         "release": ", ".join(sorted({target["name"] for target in targets.values()})),
         "selected": [host for host in selected if host in cluster.surveys and host not in deferred],
         "workloads": list(view.options.workloads),
+        "urgent": view.options.urgent,
+        "kept": [host for host in targets if view.options.urgent and view.is_held(host)],
         "left_out": left_out,
         "unfit": [host for host in unfit if host not in targets],
         "canaries": _named_canaries(view, targets, left_out),
@@ -79,8 +85,10 @@ def _has_work(view: View, host: str) -> bool:
 
 def _obstacle(view: View, host: str) -> str | None:
     cluster, step = view.cluster, view.step(host)
+    if hold := cluster.stored(host, "hold"):
+        return holds.describe(hold)
     if host not in cluster.surveys:
-        if step.get("dirty") and view.mode == "upgrade":
+        if step.get("dirty") and view.mode == "upgrade" and _is_still_wanted(view, step):
             raise InputError(
                 f"{host} was lost while it was being moved to {step['target']['name']}, and still "
                 "cannot be reached; that release may be the cause. Bring it back and run again, "
@@ -92,6 +100,8 @@ def _obstacle(view: View, host: str) -> str | None:
         return "not configured yet; run 'site' first"
     if view.mode == "qualify" and step.get("goal", "qualify") != "qualify":
         return "in the middle of an upgrade"
+    if view.mode == "qualify" and revocation.runs(cluster, host):
+        return f"its release {view.release(host)['name']} is revoked"
     if view.is_held(host) or view.mode == "cancel":
         return None
     if not view.state(host)["in_service"]:
@@ -99,8 +109,14 @@ def _obstacle(view: View, host: str) -> str | None:
     if host in cluster.faults:
         return "; ".join(cluster.faults[host])
     hardware = cluster.records[host]["hardware"]
-    wrong = gates.scheduler_mismatches(host, hardware, cluster.class_of[host], view.state(host))
+    label = cluster.class_feature(cluster.class_of[host])
+    wrong = gates.scheduler_mismatches(host, hardware, label, view.state(host))
     return f"{'; '.join(wrong)}; run 'site' first" if wrong else None
+
+
+def _is_still_wanted(view: View, step: Mapping[str, Any]) -> bool:
+    """A node that was lost on its way to another release does not hold up an urgent one."""
+    return not view.options.urgent or step["target"]["name"] in view.target_names
 
 
 def _named_canaries(view: View, targets: Collection[str], left_out: Mapping[str, str]) -> list[str]:
@@ -126,7 +142,7 @@ def _check_offers(view: View, targets: Collection[str]) -> None:
             (host, f"{text}.")
             for host in targets
             for text in view.cluster.surveys[host]["not_offered"][side][:1]
-            if side == "target" or not view.is_dirty(host)
+            if side == "target" or not (view.is_dirty(host) or revocation.runs(view.cluster, host))
         ]
         if lacking:
             raise InputError(f"{' '.join(by_message(lacking))} {remedy}")
@@ -136,7 +152,10 @@ def _waves(view: View, plan: Mapping[str, Any], targets: Sequence[str]) -> list[
     if view.mode == "cancel":
         return [{"hosts": list(targets), "canary": False}] if targets else []
     down = view.unavailable({*targets, *plan["observe"]}, plan["unfit"])
-    found, blocked = foresee(view, targets, plan["canaries"], down)
+    in_place = {host: None for host in targets if view.is_live(host)}
+    drained = [host for host in targets if host not in in_place]
+    found, blocked = foresee(view, drained, plan["canaries"], down)
+    found = [*live.foresee(view, list(in_place), plan["canaries"]), *found]
     if blocked:
         out = f" Out of service now: {compress(down)}." if down else ""
         raise InputError(

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ...module_utils.slurm_version.versions import fits
-from .. import stacks
+from .. import changes, revocation, stacks
 from ..evidence import NOT_CONFIGURED
 from ..qualification import builtin as gates
 from .ledger import Outcome, Progress
@@ -116,6 +116,8 @@ def settle(
         if not failure:
             evidence, failure = trial.judge(found[host], outputs.get(view.cluster.node_name(host)))
             outcome.evidence += evidence
+        if not failure and revocation.of(view.cluster, trial.release):
+            failure = Failure("revoked", f"{trial.release['name']} is revoked")
         if failure:
             _fail(view, trial, failure, outcome)
         else:
@@ -148,7 +150,8 @@ def _pass(view: View, trial: Trial, tally: str, outcome: Outcome) -> None:
     elif state == "checked" and step["canary"]:
         release = {**release, "qualified": release.get("qualified") or view.cluster.now}
     step = {**step, "state": state, "dirty": False}
-    outcome.note(host, state, detail, step=step, release=release, record=view.cluster.records[host])
+    record = changes.tested(view.cluster.records[host])
+    outcome.note(host, state, detail, step=step, release=release, record=record)
     outcome.result["resume"].append(node)
 
 
@@ -164,7 +167,13 @@ def _fail(view: View, trial: Trial, failure: Failure, outcome: Outcome) -> None:
         outcome.note(host, kind, f"{where}: {failure}", step={**step, "state": "stranded"})
     elif step["state"] == "changing" or step["goal"] == "observe":
         outcome.note(host, "failed", f"{where}: {failure}")
+        if revocation.of(view.cluster, step["fallback"]):
+            withhold(view, host, {**step, "dirty": True}, outcome)
+            return
         _start(view, host, {**step, "state": "restoring"}, outcome)
+    elif failure.gate == "revoked" or (failure.workload and revocation.runs(view.cluster, host)):
+        withhold(view, host, step, outcome)
+        return
     else:
         unchanged = f"{where}, before any change" if step["goal"] == "baseline" else where
         outcome.note(host, "failed", f"{unchanged}: {failure}")
@@ -177,6 +186,14 @@ def _fail(view: View, trial: Trial, failure: Failure, outcome: Outcome) -> None:
     outcome.result["drain"][node] = f"failed on {name}: {failure.cause}"[:200]
 
 
+def withhold(view: View, host: str, step: Mapping[str, Any], outcome: Outcome) -> None:
+    """Keep a node drained, since it could only come back on a revoked release."""
+    name = (step["fallback"] if step.get("dirty") else view.release(host))["name"]
+    kept = {**step, "state": "stranded" if step.get("dirty") else "held"} if step else None
+    outcome.note(host, "withheld", f"release {name} is revoked", step=kept)
+    outcome.result["drain"][view.cluster.node_name(host)] = f"release {name} is revoked"
+
+
 def _is_just_broken(
     view: View, step: Mapping[str, Any], failure: Failure, outcome: Outcome
 ) -> bool:
@@ -185,7 +202,7 @@ def _is_just_broken(
     return (
         view.mode == "upgrade"
         and not step["canary"]
-        and failure.gate != "apply"
+        and failure.gate not in ("apply", "revoked")
         and len(aside) < view.options.max_broken
     )
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from ..hostlist import compress
 from ..reports import by_message, table
+from . import deadline
 from .ledger import MOVED, Event, Progress
 
 Plan = Mapping[str, Any]
@@ -15,9 +16,15 @@ Plan = Mapping[str, Any]
 
 def title(plan: Plan) -> str:
     to = f" to {plan['release']}" if plan["release"] else ""
-    return {"upgrade": f"upgrade{to}", "qualify": "qualification", "cancel": "cancellation"}[
-        plan["mode"]
-    ]
+    names = {"qualify": "qualification", "cancel": "cancellation", "gate": "run of the gates"}
+    return names.get(plan["mode"], f"{'urgent ' if plan.get('urgent') else ''}upgrade{to}")
+
+
+def is_rollout(holder: str | None) -> bool:
+    """Say whether the lock's holder has such a title, and so may be overtaken."""
+    return (holder or "").startswith(
+        ("upgrade", "urgent upgrade", "qualification", "cancellation", "run of the gates")
+    )
 
 
 def slurm_hosts(plan: Plan) -> list[str]:
@@ -30,6 +37,7 @@ def slurm_hosts(plan: Plan) -> list[str]:
 def plan_lines(plan: Plan) -> list[str]:
     lines = [
         f"Wave {number}{' (canary)' if wave['canary'] else ''}: {compress(wave['hosts'])}"
+        + (", live and with no drain" if wave.get("live") else "")
         for number, wave in enumerate(plan["waves"], 1)
     ]
     lines += [f"Under observation: {compress(plan['observe'])}"] if plan["observe"] else []
@@ -40,7 +48,12 @@ def plan_lines(plan: Plan) -> list[str]:
     lines = [*slurm.get("lines", []), *lines, *slurm.get("last", [])]
     head = f"The {title(plan)}, as foreseen now:" if lines else f"No node needs the {title(plan)}."
     left = by_message([(host, f"left out, {why}") for host, why in plan["left_out"].items()])
-    return [head, *lines, *left]
+    if plan.get("kept"):
+        left.append(
+            f"Taken over, and held until moved: {compress(plan['kept'])}. "
+            "They count against motley_max_unavailable."
+        )
+    return [head, *lines, *left, *deadline.lines(plan.get("deadline"))]
 
 
 def _problems(progress: Progress) -> list[str]:
@@ -48,6 +61,9 @@ def _problems(progress: Progress) -> list[str]:
         "failed": "{host}: {detail}.",
         "lost": "{host}: {detail}. It stays out of service until a run finds it again.",
         "stranded": "{host} stays out of service: {detail}. Mend it and run again.",
+        "withheld": "{host} stays out of service: {detail}. An upgrade to another brings it back.",
+        deadline.ENDED: "{host}: job {detail} at the deadline.",
+        deadline.NOT_ENDED: "{host}: job {detail}.",
         "set aside": "{host} fails on both releases, and is set aside as broken: {detail}.",
     }
     lines = []
@@ -65,7 +81,9 @@ def _problems(progress: Progress) -> list[str]:
 def summarise(plan: Plan, events: Sequence[Event], stop: str) -> dict[str, Any]:
     """Return the status, the timeline and a verdict in words. `stop` is why the passes ended."""
     progress = Progress(events)
-    good = {"upgrade": "passed", "qualify": "checked", "cancel": "resumed"}[plan["mode"]]
+    good = {"upgrade": "passed", "qualify": "checked", "cancel": "resumed", "gate": "checked"}[
+        plan["mode"]
+    ]
     undone = progress.hosts("restored") if plan["mode"] == "upgrade" else []
     done = [host for host in progress.hosts(good) if host not in undone]
     if plan["mode"] == "qualify":
@@ -78,7 +96,7 @@ def summarise(plan: Plan, events: Sequence[Event], stop: str) -> dict[str, Any]:
     waiting = [
         host
         for host, kinds in progress.kinds.items()
-        if kinds[-1] in ("waiting", "draining", "reserved")
+        if kinds[-1] in ("waiting", "draining", "reserved", deadline.NOT_ENDED)
     ]
     jobs = f" for jobs on {compress(waiting)}" if waiting else ""
     if progress.failed:
@@ -100,6 +118,8 @@ def summarise(plan: Plan, events: Sequence[Event], stop: str) -> dict[str, Any]:
     verdict = [f"The {title(plan)} {words}", *_problems(progress)]
     verdict += [f"Done: {compress(done)}."] if done else []
     verdict += [f"Not done: {compress(remaining)}."] if remaining else []
+    if kept := [host for host in plan.get("kept", ()) if host not in progress.finished]:
+        verdict.append(f"Still held: {compress(kept)}. 'cancel' gives them back.")
     if plan["workloads"] and progress.hosts("checking", "changing"):
         verdict.append("Run 'site' to write the workloads' features into slurm.conf.")
     rows = [

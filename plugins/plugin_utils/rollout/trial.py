@@ -13,13 +13,15 @@ from .view import View
 
 
 class Failure(NamedTuple):
-    gate: str  # Or "apply", or "lost".
+    gate: str  # Or "apply", "lost" or "revoked".
     cause: str
     workload: str | None = None
 
     def __str__(self) -> str:
         if self.gate == "apply":
             return f"applying it failed: {self.cause.rstrip('.')}"
+        if self.gate == "revoked":
+            return self.cause
         whose = f" of {self.workload}" if self.workload else ""
         return f"the {self.gate} gate{whose} failed: {self.cause}"
 
@@ -38,12 +40,20 @@ class Trial:
         excused = state == "restoring" and view.options.skip_baseline
         tested = self.step["canary"] and not excused
         self.workloads = view.candidates(host, self.release["stack"]) if tested else []
+        if self.step["goal"] == "gate":
+            # It must itself pass each workload whose feature its class gives it.
+            passed, stack = view.cluster.evidence.qualifies, self.release["stack"]
+            names = [n for n in view.options.workloads if passed(self.step["class"], n, stack)]
+            self.workloads = [name for name in names if name in view.candidates(host, stack)]
+
+    def mismatches(self) -> list[str]:
+        state = self.view.state(self.host)
+        label = self.view.cluster.class_feature(self.step["class"])
+        return gates.scheduler_mismatches(self.host, self.hardware, label, state)
 
     def discovery(self) -> dict[str, Any]:
-        state = self.view.state(self.host)
-        wrong = gates.scheduler_mismatches(self.host, self.hardware, self.step["class"], state)
         survey = self.view.cluster.surveys[self.host]
-        return gates.discovery(self.hardware, self.release["stack"], survey, wrong)
+        return gates.discovery(self.hardware, self.release["stack"], survey, self.mismatches())
 
     def jobs(self) -> list[dict[str, Any]]:
         own = filter(None, map(self._workload_job, self.workloads))

@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Any
 
 from ...module_utils.errors import InputError
+from ...module_utils.packages.versions import matches
 from ...module_utils.scheduler import NodeState
 from ...module_utils.values import suggest
 from .. import stacks
@@ -34,6 +35,9 @@ class View:
 
     def state(self, host: str) -> State:
         return self._states.get(self.cluster.node_name(host), _UNKNOWN)
+
+    def is_known(self, host: str) -> bool:
+        return self.cluster.node_name(host) in self._states
 
     def describe(self, host: str) -> str:
         state = self.state(host)
@@ -73,6 +77,42 @@ class View:
             return False
         return not self.has_drifted(host)
 
+    def is_spared(self, host: str) -> bool:
+        """Say whether a node where nothing changes need not even be a canary."""
+        return bool(self.options.urgent or self.release(host).get("live")) and self.runs_target(
+            host
+        )
+
+    def is_live(self, host: str) -> bool:
+        """Say whether all that an upgrade changes on a node is marked as safe under its jobs."""
+        safe, survey = self.options.live_packages, self.cluster.surveys.get(host)
+        if not (safe and survey and self.mode == "upgrade") or self.runs_target(host):
+            return False
+        step, old, new = (
+            self.step(host),
+            self.cluster.stack(host),
+            (self.target(host) or {}).get("stack"),
+        )
+        if self.is_suspect(host) and (step["goal"] != "live" or step["state"] == "stranded"):
+            return False
+        rest = {**(new or {}), "packages": {}}
+        if not old or rest != {**old, "packages": {}} or stacks.departures(rest, survey):
+            return False
+        moving = {
+            name
+            for name, version in (new or old)["packages"].items()
+            if version != old["packages"].get(name)
+            or not matches(version, survey["packages"].get(name))
+        }
+        moving |= set(step["before"]) if step.get("dirty") else set()
+        # A stack that has failed a workload would take the node's capacity with no drain admitted.
+        results = [
+            self.cluster.evidence.newest(self.cluster.class_of[host], name, new)
+            for name in self.options.workloads
+        ]
+        failed = any(entry and entry["status"] != PASSED for entry in results)
+        return moving <= set(safe) and not failed and not self._reboots(host)
+
     def has_drifted(self, host: str) -> bool:
         """Say whether a node was seen to run something else than its recorded release."""
         stack, survey = self.cluster.stack(host), self.cluster.surveys.get(host)
@@ -111,7 +151,22 @@ class View:
 
     @cached_property
     def fleet(self) -> dict[str, dict[str, Any]]:
-        return self.cluster.proven_fleet(self.options.workloads)
+        cluster = self.cluster
+        fleet = cluster.proven_fleet(self.options.workloads)
+        # With no baseline, a class's first test is its canary's. That must not take the others'
+        # capacity away, on which the canary itself was admitted.
+        coming = self.target_names if self.mode == "upgrade" else set()
+        entries = cluster.evidence.entries
+        tested = {(e["class"], e["workload"]) for e in entries if e["release"] not in coming}
+        for host, entry in fleet.items() if coming else ():
+            if self.release(host).get("name") not in coming:
+                name = cluster.class_of[host]
+                entry["unqualified"] = [w for w in entry["unqualified"] if (name, w) in tested]
+        return fleet
+
+    @cached_property
+    def target_names(self) -> set[str]:
+        return {s["release"]["name"] for s in self.cluster.surveys.values() if s.get("release")}
 
     @cached_property
     def _nodes(self) -> dict[str, Node]:
@@ -152,6 +207,7 @@ class View:
             self._group(host, self.cluster.stack(host), reboots): host
             for host in self.cluster.compute
             if self.release(host).get("qualified") and not self.is_dirty(host)
+            if not self.cluster.untested(host)  # Its pass was on other firmware or parts.
             for reboots in {False, host in changed}
         }
         return {group for group, host in passed.items() if self._has_evidence(host)}

@@ -1,0 +1,18 @@
+---
+- name: Check the inventory
+  ansible.builtin.import_playbook: check_inventory.yml
+
+- name: Revoke a release
+  hosts: slurm_compute
+  gather_facts: false
+  become: true
+  run_once: true
+  tasks:
+    - name: Note it in the ledger
+      motley.cluster.revoke:
+      delegate_to: "{{ __discovery_layout.state_host }}"
+      register: __motley_revoked
+
+    - name: Show the nodes that still have it
+      ansible.builtin.debug:
+        msg: "{{ __motley_revoked.lines }}"
