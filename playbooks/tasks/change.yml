@@ -80,6 +80,7 @@
   motley.cluster.scheduler:
     resume: "{{ __motley_step.resume }}"
     drain: "{{ __motley_step.drain }}"
+    hold: "{{ __motley_step.hold | default({}) }}"
     labels: "{{ __motley_step.labels }}"
     managed: "{{ __motley_step.managed }}"
     fence: "{{ __motley_rollout.fence }}"

@@ -28,9 +28,12 @@ options:
         C(motley_accelerators).
       - A list of entries, or a mapping from C(pci_id) to the rest of each.
       - C(pci_id) is like V(1e52:401e), or V(1e52:*) for a whole vendor.
-      - C(kind) is V(asic) (the default for a new id), V(fpga), V(gpu), V(ignore) for a device
-        that is no accelerator, or V(chassis) for a bridge of an external chassis.
+      - C(kind) is V(asic) (the default for a new id), V(fpga), V(gpu) (the default for NVIDIA and
+        AMD), V(ignore) for a device that is no accelerator, or V(chassis) for a bridge of an
+        external chassis.
       - C(vendor), C(model), C(memory) or C(memory_mib), and C(target) go into the record.
+      - C(family) names the card in classes and GRES. C(driver_from), C(driver_until) and
+        C(driver_modules) say which drivers serve it.
       - C(device_class) is the folder under the device in sysfs that lists its device file.
     type: raw
   tool_timeout:
@@ -143,7 +146,8 @@ ansible_facts:
           elements: dict
           sample:
             - {name: ib0, address: "0000:0c:00.0", pci_id: "15b3:101b", driver: mlx5_core,
-               speed_mbps: 200000, rdma: true, numa_node: 0, firmware: 20.39.1002, pcie: {}}
+               speed_mbps: 200000, rdma: true, numa_node: 0, firmware: 20.39.1002, pcie: {},
+               mac: "3c:ec:ef:aa:bb:0c"}
         iommu:
           description:
             - IOMMU groups. C(blockers) would keep a group from VFIO once its accelerators were

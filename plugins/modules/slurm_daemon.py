@@ -48,6 +48,11 @@ options:
       - Whether this slurmctld is a backup.
     type: bool
     default: false
+  stop:
+    description:
+      - Only stop the daemon.
+    type: bool
+    default: false
   restart:
     description:
       - Restart in any case.
@@ -73,6 +78,7 @@ EXAMPLES = r"""
 from pathlib import Path
 from typing import Any
 
+from ..module_utils import services
 from ..module_utils.adapter import FENCE, run_module
 from ..module_utils.fence import fenced
 from ..module_utils.slurm import daemon
@@ -85,6 +91,7 @@ SPEC = {
     "backups": {"type": "dict", "default": {}},
     "conf_server": {"type": "str"},
     "standby": {"type": "bool", "default": False},
+    "stop": {"type": "bool", "default": False},
     "restart": {"type": "bool", "default": False},
     "timeout": {"type": "int", "default": 120},
     "fence": FENCE,
@@ -93,6 +100,11 @@ SPEC = {
 
 def work(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
     with fenced(params["fence"], check_mode):
+        if params["stop"]:
+            running = services.is_active(params["daemon"])
+            if running and not check_mode:
+                services.control("stop", params["daemon"])
+            return {"changed": running}
         return daemon.ensure(
             params["daemon"],
             Path(params["directory"]),

@@ -23,12 +23,15 @@ HOST_VARIABLES = (
     "motley_accelerators",
     "motley_declared_hardware",
     "motley_domains",
+    "motley_hold_new_nodes",
     "slurm_node_name",
     "slurm_node_address",
     "slurm_node_settings",
     "slurm_switch",
     "slurmrestd_enabled",
 )
+ADOPTED = "adopted"  # The ledger's note of an adoption.
+RETIRED = "retired"  # The hold of a node that has left the cluster.
 _NODE_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,62}")
 
 
@@ -50,7 +53,16 @@ class Cluster:
         The hardware of the hosts in `accepted` is accepted in the name of `by`; a lost device only
         on those in `losses`.
         """
+        self._nodes: Mapping[str, Mapping[str, Any]] = ledger["nodes"]
+        # The inventory may go on naming a retired node, in its groups, partitions and switches.
+        self.listed = layout.compute
+        self.retired = {
+            host for host in self.listed if (self.stored(host, "hold") or {}).get("why") == RETIRED
+        }
+        layout = layout._replace(compute=[h for h in self.listed if h not in self.retired])
         self.layout = layout
+        self.accepted, self.by = accepted, by
+        self.accepted = accepted
         self.variables = variables
         self.surveys = {host: surveys[host] for host in layout.hosts if host in surveys}
         self.lock: Mapping[str, Any] = ledger["lock"]
@@ -58,7 +70,6 @@ class Cluster:
         self.evidence = Evidence(ledger.get("evidence", []))
         self.notes: Mapping[str, Any] = ledger.get("notes", {})
         self.now: float = ledger.get("now", 0)
-        self._nodes: Mapping[str, Mapping[str, Any]] = ledger["nodes"]
         self.records: dict[str, dict[str, Any]] = {}
         self.faults: dict[str, list[str]] = {}
         self.additions: dict[str, list[str]] = {}
@@ -72,6 +83,8 @@ class Cluster:
                 if record and host in accepted:
                     live = self.surveys[host]["hardware"]
                     record = changes.accepted(host, record, live, by, self.now, loss=host in losses)
+                elif (self.stored(host, "hold") or {}).get("why") == "differs":
+                    record = None  # It is not yet held to anything, and may be given what it lacks.
                 record = self._reconcile(host, record)
             elif stand_ins and not record and (hardware := self.declared(host)):
                 record = {"hardware": hardware, "hostname": host, "address": None}
@@ -144,14 +157,6 @@ class Cluster:
             if record != self.stored(host, "record") and host not in self.stand_ins
         }
 
-    def acceptances(self) -> list[dict[str, Any]]:
-        """Return the events that go with the unsaved records."""
-        return [
-            changes.event(host, record)
-            for host, record in self.records.items()
-            if record.get("accepted") != (self.stored(host, "record") or {}).get("accepted")
-        ]
-
     def pool(self, host: str) -> str | None:
         value = self.variables[host].get("motley_pool")
         return None if value is None else parse_text(value, f"{host}: motley_pool") or None
@@ -195,13 +200,20 @@ class Cluster:
             if self.evidence.qualifies(self.class_of[host], name, self.stack(host))
         )
 
+    def class_feature(self, class_name: str) -> str | None:
+        """Return the feature that a class's nodes must have. Adopted ones may have only their own."""
+        return None if self.notes.get(ADOPTED) else class_name
+
     def node_name(self, host: str) -> str:
         """Return the scheduler's name for a host, which need not be the inventory's."""
         given = self.variables[host].get("slurm_node_name")
         if given is not None:
             name = parse_text(given, f"{host}: slurm_node_name")
+        elif host in self.notes.get(ADOPTED, {}).get("nodes", {}):
+            name = self.notes[ADOPTED]["nodes"][host]
         elif _is_address(host):
-            name = self.records[host]["hostname"] if host in self.records else host
+            record = self.records.get(host) or self.stored(host, "record")
+            name = record["hostname"] if record else host
         else:
             name = host.split(".")[0]
         if not _NODE_NAME.fullmatch(name) or name.upper() in ("ALL", "DEFAULT"):

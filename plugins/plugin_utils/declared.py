@@ -36,7 +36,7 @@ _CARD_KEYS_OF_RECORD = (
     "address numa_node iommu_group driver device uuid vbios mig reported_memory_mib known serial "
     "firmware fabric peers virtual_functions pcie chassis nearest_nic family needs"
 )
-_NIC_KEYS_OF_RECORD = "name address driver speed_mbps numa_node firmware pcie"
+_NIC_KEYS_OF_RECORD = "name address driver speed_mbps numa_node firmware mac pcie"
 _KINDS = ("asic", "fpga", "gpu")
 _BRANDS = {"nvidia", "amd", "tesla", "instinct"}
 _MOST = 256  # Devices of one sort in a node.

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 from ..module_utils.cards import CARDS
 from .fleet import Node
@@ -33,6 +33,30 @@ def find_odd_nodes(classes: Mapping[str, list[Node]]) -> list[dict[str, str]]:
                     where = f"its peers in pool {pool}" if pool else "its peers"
                     messages[node.host] = f"differs from {where}: {'; '.join(found)}"
     return [{"host": host, "message": messages[host]} for host in sorted(messages, key=natural_key)]
+
+
+def find_odd_newcomers(classes: Mapping[str, list[Node]], new: Collection[str]) -> dict[str, str]:
+    """Say how each new node differs from its pool, firmware aside.
+
+    The nodes that a pool already has set its standard, however many new ones come.
+    """
+    pools: dict[str | None, list[list[Node]]] = defaultdict(list)
+    for members in sorted(classes.values(), key=_rank, reverse=True):
+        pools[members[0].pool].append(members)
+    messages = {}
+    for pool, ranked in pools.items():
+        olds = [[node for node in members if node.host not in new] for members in ranked]
+        usual = max(filter(None, olds), key=_rank, default=None) if pool else None
+        for members, old in zip(ranked, olds):
+            peers = old or usual or _peers(members, ranked)
+            threads = _majority(old or members, "threads")
+            for node in (node for node in members if node.host in new):
+                found = [] if peers is old or peers is members else _differences(node, peers[0])
+                if threads and node.threads and node.threads != threads.threads:
+                    found.append(f"{node.threads} CPU threads instead of {threads.threads}")
+                if found:
+                    messages[node.host] = "; ".join(found)
+    return messages
 
 
 def _rank(members: list[Node]) -> tuple[int, int, int, int, int]:

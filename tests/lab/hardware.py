@@ -11,7 +11,7 @@ from pathlib import Path
 
 from .errors import LabError
 from .files import link, make_directory, remove_tree, write
-from .machines import SOCKETS, THREADS_PER_CORE, Machine
+from .machines import SOCKETS, THREADS_PER_CORE, Card, Machine
 
 _PARTS = ("compute", "memory", "nvlink", "pcie")
 
@@ -68,16 +68,37 @@ def corrupt_gpu(root: Path, machine: Machine, index: int, part: str) -> None:
         write(root / "faults" / address / part, "")
 
 
+def flash_bios(root: Path, version: str) -> None:
+    _write_values(root / "sys/devices/virtual/dmi/id", {"bios_version": version})
+
+
 def restore_gpus(root: Path, machine: Machine) -> None:
     remove_tree(root / "faults")
     for gpu in _gpus(machine):
-        removed = root / "removed" / gpu.address
-        if removed.exists():
-            device = _port_path(root / "sys", gpu) / gpu.address
-            removed.rename(device)
-            link(root / "sys/bus/pci/devices" / gpu.address, device)
-            link((device / "iommu_group").resolve() / "devices" / gpu.address, device)
-        write(root / "sys/bus/pci/devices" / gpu.address / "current_link_width", "16\n")
+        _seat(root, gpu)
+
+
+def swap_gpu(root: Path, machine: Machine, index: int, card: Card | None) -> None:
+    """Put a sound card with a new serial number and UUID in a slot: the same model, or `card`."""
+    gpu = _gpu(machine, index)
+    remove_tree(root / "faults" / gpu.address)
+    _seat(root, gpu)
+    fitted = json.loads((root / "gpus.json").read_text())
+    identity = uuid.uuid5(uuid.NAMESPACE_DNS, fitted[index]["uuid"])
+    fitted[index].update(asdict(card) if card else {})
+    fitted[index].update(uuid=f"GPU-{identity}", serial=f"17{identity.int % 10**11:011}")
+    write(root / "gpus.json", json.dumps(fitted))
+    write(root / "sys/bus/pci/devices" / gpu.address / "device", f"0x{fitted[index]['device']}\n")
+
+
+def _seat(root: Path, gpu: _Function) -> None:
+    removed = root / "removed" / gpu.address
+    if removed.exists():
+        device = _port_path(root / "sys", gpu) / gpu.address
+        removed.rename(device)
+        link(root / "sys/bus/pci/devices" / gpu.address, device)
+        link((device / "iommu_group").resolve() / "devices" / gpu.address, device)
+    write(root / "sys/bus/pci/devices" / gpu.address / "current_link_width", "16\n")
 
 
 def _gpu(machine: Machine, index: int) -> _Function:

@@ -14,7 +14,7 @@ from .errors import LabError
 from .files import locked, make_directory, remove_tree
 from .image import Image, build_image
 from .inventory import write_inventory
-from .machines import MACHINES, Machine, select
+from .machines import MACHINES, Card, Machine, select
 from .network import Network
 from .node import Node
 from .processes import Holder
@@ -124,6 +124,20 @@ class Lab:
         """Make a card compute wrongly, or spoil its "memory", "nvlink" or "pcie"."""
         target = self._node(node)
         hardware.corrupt_gpu(target.hardware, target.machine, index, part)
+
+    def swap_gpu(self, node: str, index: int, card: Card | None = None) -> None:
+        """Replace a card, even a removed or spoilt one, with a new one of its model or `card`."""
+        target = self._node(node)
+        hardware.swap_gpu(target.hardware, target.machine, index, card)
+        self.run(node, "python3 -m lab_driver")
+
+    def change_cards(self, node: str, card: Card) -> None:
+        """Fill every slot of a node with this model."""
+        for index in range(len(self._node(node).machine.model.minors)):
+            self.swap_gpu(node, index, card)
+
+    def flash_bios(self, node: str, version: str) -> None:
+        hardware.flash_bios(self._node(node).hardware, version)
 
     def restore_gpus(self, node: str) -> None:
         target = self._node(node)

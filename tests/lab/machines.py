@@ -74,6 +74,9 @@ class Machine:
 
 A100 = Card("20b0", "134f", "NVIDIA A100-SXM4-40GB", "Ampere", 40960, "92.00.45.00.03", 12)
 H100 = Card("2330", "16c1", "NVIDIA H100 80GB HBM3", "Hopper", 81559, "96.00.99.00.01", 18)
+A30 = Card("20b7", "1532", "NVIDIA A30", "Ampere", 24576, "92.00.66.00.04", 4)
+# No table has it.
+UNHEARD_OF = Card("23fe", "1fff", "NVIDIA X100", "Hopper", 98304, "96.00.ff.00.01", 18)
 
 _CONTROLLER = Model("GenuineIntel", "Intel(R) Xeon(R) Silver 4310 CPU @ 2.10GHz", 2, 63_900)
 _CPU = Model("GenuineIntel", "Intel(R) Xeon(R) Gold 6338 CPU @ 2.00GHz", 2, 257_400)

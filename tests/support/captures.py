@@ -17,7 +17,7 @@ def contents(archive: str | Path) -> str:
 def anonymous(record: Any) -> Any:
     """Number a record's identifiers in order, so that two match only if they repeat alike."""
     text = json.dumps(record)
-    found = re.findall(r'"(?:serial|uuid)": "([^"]+)"|"name": "(enx\w+)"', text)
+    found = re.findall(r'"(?:serial|uuid|mac)": "([^"]+)"|"name": "(enx\w+)"', text)
     for number, value in enumerate(dict.fromkeys("".join(pair) for pair in found)):
         text = text.replace(value, f"<{number}>")
     return json.loads(text)

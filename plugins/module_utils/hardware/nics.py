@@ -70,7 +70,18 @@ def _entry(tree: Tree, function: Function) -> dict[str, Any]:
         "rdma": rdma if rdma or interface else None,  # Only a driver can show RoCE.
         "numa_node": function.numa_node,
         "firmware": firmware,
+        "mac": _mac(tree, interface) if interface else None,
     }
+
+
+def _mac(tree: Tree, interface: str) -> str | None:
+    """Return the address that the adapter was made with, and none that software gave it."""
+    found = tree.text(f"{interface}/bonding_slave/perm_hwaddr", quiet=True)
+    if not found and tree.text(f"{interface}/addr_assign_type", quiet=True) in (None, "0"):
+        found = tree.text(f"{interface}/address", quiet=True)
+    octets = (found or "").lower().split(":")
+    # Of IPoIB's 20 bytes, only the port's GUID at the end is the adapter's own.
+    return ":".join(octets[-8:]) if len(octets) in (6, 20) and set(octets) != {"00"} else None
 
 
 def _interface(tree: Tree, path: str) -> str | None:

@@ -51,7 +51,10 @@ def test_every_real_capture(shared, save, subtests):
             tree = open_tree(str(archive))
             record = read_record(Tree(tree.source), 30, BUILT_IN)
             assert record["accelerators"] or record["numa"]
-            assert discover(save(tree)) == record
+            again = discover(save(tree))
+            for old, new in zip(record["nics"], again["nics"]):
+                assert bool(old.pop("mac")) == bool(new.pop("mac"))
+            assert again == record
 
 
 def test_every_real_tools_output(shared, new_machine, save, subtests):

@@ -31,6 +31,27 @@ def test_nic(machine, pci_class, files, expected):
     assert (nic["name"], nic["speed_mbps"], nic["rdma"]) == expected
 
 
+MAC, GUID = "3c:ec:ef:aa:bb:0c", "b8:59:9f:03:00:d4:1a:2e"
+
+
+@pytest.mark.parametrize(
+    ("files", "expected"),
+    [
+        pytest.param({"address": MAC.upper(), "addr_assign_type": 0}, MAC, id="its own"),
+        pytest.param({"address": MAC, "addr_assign_type": 3}, None, id="set by software"),
+        pytest.param(
+            {"address": "02:00:00:00:00:01", "bonding_slave/perm_hwaddr": MAC}, MAC, id="in a bond"
+        ),
+        pytest.param({"address": "00:00:10:49:fe:80" + ":00" * 6 + f":{GUID}"}, GUID, id="IPoIB"),
+        pytest.param({"address": "00:00:00:00:00:00"}, None, id="blank"),
+    ],
+)
+def test_the_mac_is_the_adapters_own(machine, files, expected):
+    files = {f"net/eth0/{name}": value for name, value in files.items()}
+    machine.pci("0000:01:00.0", "15b3:1021", "0200", files=files)
+    assert machine.discover()["nics"][0]["mac"] == expected
+
+
 def test_only_physical_functions_are_listed(machine):
     machine.pci("0000:01:00.0", "15b3:1021", "0200")
     machine.pci("0000:01:00.2", "15b3:101e", "0200", physfn="0000:01:00.0")

@@ -1,0 +1,112 @@
+"""Which nodes `site` holds until they have passed the gates, and which wait for `accept`."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from typing import Any
+
+from ..module_utils.values import parse_flag
+from . import holds, slurm_membership
+from .classes import classify
+from .cluster import Cluster
+from .fleet import parse_fleet
+from .odd import find_odd_newcomers
+from .reports import by_message
+
+VARIABLE = "motley_hold_new_nodes"
+_NEW = "it has yet to pass the gates"
+
+
+def _known(cluster: Cluster, which: str = "nodes") -> Collection[str]:
+    """Return the nodes that slurm.conf had when the run began, or those that Motley had written."""
+    found = cluster.surveys[cluster.layout.controllers[0]]["slurm"]["cluster"]
+    return slurm_membership.members(found.get(which, [])).gres
+
+
+def _is_new(cluster: Cluster, host: str, known: Collection[str], written: Collection[str]) -> bool:
+    name, configured = cluster.node_name(host), bool(cluster.stored(host, "release"))
+    if name not in known:
+        # A rebuilt controller knows no node, and that makes none of them new.
+        return bool(known) or not configured
+    # A record from `discover` is enough for a line in slurm.conf.
+    unstarted = (
+        host in cluster.surveys and "slurmd" not in cluster.surveys[host]["slurm"]["running"]
+    )
+    return name in written and unstarted and not configured
+
+
+def _is_exempt(cluster: Cluster, host: str) -> bool:
+    given = cluster.variables[host].get(VARIABLE)
+    return given is not None and not parse_flag(given, f"{host}: {VARIABLE}")
+
+
+def new_holds(cluster: Cluster, by: str) -> dict[str, dict[str, Any] | None]:
+    """Return the holds that change. They must be in the ledger before Slurm learns of a node."""
+    if cluster.layout.controllers[0] not in cluster.surveys:
+        return {}  # Slurm's own check refuses the run.
+    known, written = _known(cluster), _known(cluster, "written")
+    found: dict[str, dict[str, Any] | None] = {}
+    newcomers, untried = [], set()
+    for host in cluster.compute:
+        why = holds.why(cluster, host)
+        new = not why and _is_new(cluster, host, known, written)
+        if _is_exempt(cluster, host) and (new or why in holds.NEW):
+            found.update({host: None} if why else {})
+        elif new or why == holds.DIFFERS:
+            newcomers.append(host)
+        elif why == holds.JOINING:
+            untried.add(host)
+    if newcomers:
+        classes = classify(parse_fleet(cluster.fleet()).values())
+        odd = find_odd_newcomers(classes, {*newcomers, *untried})
+        for host in newcomers:
+            waits = host in odd and host not in cluster.accepted
+            wanted = (holds.DIFFERS, odd[host]) if waits else (holds.JOINING, _NEW)
+            old = cluster.stored(host, "hold") or {}
+            if (old.get("why"), old.get("reason")) != wanted:
+                found[host] = holds.make(*wanted, by, cluster.now)
+    return found
+
+
+def events(found: dict[str, dict[str, Any] | None]) -> list[dict[str, str]]:
+    return [
+        holds.event(host, hold) if hold else {"host": host, "kind": "let in", "detail": VARIABLE}
+        for host, hold in found.items()
+    ]
+
+
+def notices(cluster: Cluster, check_mode: bool) -> list[str]:
+    """Name the nodes that this run leaves held, and under --check those that it would test."""
+    coming = {host: cluster.stored(host, "hold") for host in cluster.compute}
+    coming.update(new_holds(cluster, ""))
+    return by_message(
+        [
+            (host, f"{holds.describe(hold)}.")
+            for host, hold in coming.items()
+            if hold and (check_mode or hold["why"] not in holds.DUE or not _can_try(cluster, host))
+        ]
+    )
+
+
+def _can_try(cluster: Cluster, host: str) -> bool:
+    return host in cluster.surveys and host not in cluster.faults
+
+
+def for_site(cluster: Cluster, in_run: Collection[str], check_mode: bool) -> dict[str, Any]:
+    """Return what the role `slurm` and the end of `site` do about holds."""
+    whys = {host: why for host in cluster.compute if (why := holds.why(cluster, host))}
+    exempt = [host for host in cluster.compute if host not in whys and _is_exempt(cluster, host)]
+    here = [host for host in in_run if host in whys and not check_mode]
+    known = _known(cluster) if here else ()
+    return {
+        "holds": {**dict.fromkeys(map(cluster.node_name, exempt)), **holds.orders(cluster)},
+        "entering": not check_mode
+        and any(why in (*holds.NEW, *holds.DUE) for why in whys.values()),
+        "strays": [
+            host
+            for host in here
+            if cluster.node_name(host) not in known
+            and "slurmd" in cluster.surveys[host]["slurm"]["running"]
+        ],
+        "gated": [host for host in here if whys[host] in holds.DUE and _can_try(cluster, host)],
+    }
