@@ -9,6 +9,7 @@
   vars:
     # Every role's checks run here, before the first role changes anything.
     __motley_checked: true
+    __motley_joins: true
     __munge_after_timesync: true
     __motley_fence: "{{ __release_plan.fence }}"
   pre_tasks:
@@ -31,6 +32,10 @@
       ansible.builtin.import_role:
         name: motley.cluster.release
         tasks_from: check
+
+    - name: Leave retired nodes alone
+      ansible.builtin.meta: end_host
+      when: inventory_hostname in __release_plan.retired
 
     - name: Check Slurm
       ansible.builtin.import_role:
@@ -133,3 +138,7 @@
       ansible.builtin.import_role:
         name: motley.cluster.release
         tasks_from: slurm
+
+    - name: Run the gates on new and repaired nodes
+      ansible.builtin.include_tasks: tasks/join.yml
+      when: inventory_hostname in __slurm_config.gated

@@ -8,7 +8,16 @@ from typing import Any
 from ..action_utils.cluster import ClusterAction
 from ..module_utils.ledger import refuse_if_locked
 from ..module_utils.values import parse_flag
-from ..plugin_utils import acceptance, releases, reports, revocation, slurm_versions, stacks
+from ..plugin_utils import (
+    acceptance,
+    holds,
+    joining,
+    releases,
+    reports,
+    revocation,
+    slurm_versions,
+    stacks,
+)
 from ..plugin_utils.cluster import Cluster
 
 
@@ -19,14 +28,18 @@ class ActionModule(ClusterAction):
         stacks.check_scopes(cluster)
         here = set(self.batch) & set(cluster.surveys)
         hosts = [host for host in cluster.layout.compute if host in here]
+        # No driver is loaded and no reboot taken under a technician's hands.
+        hosts = [host for host in hosts if holds.why(cluster, host) != holds.REPAIR]
         settled = [host for host in hosts if not cluster.stored(host, "step")]
-        held = {h: found for h in settled if (found := revocation.held_release(cluster, h))}
+        held = {h: found for h in settled if (found := joining.held_release(cluster, h))}
         if args.get("record"):
             return self._record(cluster, held)
         stacks.check_parts(cluster, held)
         chosen = slurm_versions.for_site(cluster, held)
         self.warn(reports.by_message([(h, n) for h in hosts if (n := _note(cluster, h, held))]))
         self.warn(reports.by_message(reports.retired(cluster)))
+        if self.variable("__motley_joins"):
+            self.warn(joining.notices(cluster, self.check_mode))
         # Each stack once, since every host's task has to look through this result.
         works: list[dict[str, Any]] = []
         index = {}
@@ -67,6 +80,11 @@ class ActionModule(ClusterAction):
             if release != cluster.stored(host, "release"):
                 nodes.setdefault(host, {})["release"] = release
                 events.append({"host": host, "kind": "configured", "detail": release["name"]})
+        # Only `site` runs the gates, so the role alone holds no node.
+        found = joining.new_holds(cluster, self.operator) if self.variable("__motley_joins") else {}
+        for host, hold in found.items():
+            nodes.setdefault(host, {})["hold"] = hold
+        events += joining.events(found)
         if nodes and not self.check_mode:
             self.ledger("write", generation=cluster.lock["generation"], nodes=nodes, events=events)
         return {"changed": bool(nodes)}

@@ -9,6 +9,8 @@ from ..action_utils.cluster import ClusterAction
 from ..module_utils.ledger import refuse_if_locked
 from ..module_utils.values import parse_flag
 from ..plugin_utils import (
+    holds,
+    joining,
     reports,
     revocation,
     slurm_checks,
@@ -64,7 +66,8 @@ class ActionModule(ClusterAction):
             "running": running,
             "leaving": dict.fromkeys(leaving if running and not risk_jobs else (), "it is leaving"),
             "uid": slurm_config.account(cluster, config),
-            "faulty": faulty,
+            **joining.for_site(cluster, in_run, self.check_mode),
+            "faulty": faulty + [host for host in names if holds.why(cluster, host) == holds.REPAIR],
             "drain": {names[host]: "; ".join(cluster.faults[host]) for host in faulty},
             "resume": [
                 name

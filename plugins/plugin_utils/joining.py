@@ -6,7 +6,7 @@ from collections.abc import Collection
 from typing import Any
 
 from ..module_utils.values import parse_flag
-from . import holds, slurm_membership
+from . import holds, revocation, slurm_membership, stacks
 from .classes import classify
 from .cluster import Cluster
 from .fleet import parse_fleet
@@ -66,6 +66,22 @@ def new_holds(cluster: Cluster, by: str) -> dict[str, dict[str, Any] | None]:
             if (old.get("why"), old.get("reason")) != wanted:
                 found[host] = holds.make(*wanted, by, cluster.now)
     return found
+
+
+def held_release(cluster: Cluster, host: str) -> dict[str, Any] | None:
+    """Return the release that `site` keeps a node at, or None to leave its packages alone.
+
+    `upgrade` leaves a held node out, so one that has no release to keep gets the target here.
+    """
+    hold = cluster.stored(host, "hold") or {}
+    mended = hold.get("why") == holds.CHANGED
+    anew = hold.get("why") in holds.NEW or (
+        mended and (hold.get("anew") or revocation.runs(cluster, host))
+    )
+    target = stacks.target_of(cluster, host) if anew else None
+    if target and not revocation.objection(cluster, host):
+        return {**target, "qualified": False}
+    return revocation.held_release(cluster, host)
 
 
 def events(found: dict[str, dict[str, Any] | None]) -> list[dict[str, str]]:

@@ -72,6 +72,15 @@
   ansible.builtin.include_tasks: leave.yml
   when: __slurm_config.leaving | length > 0
 
+# Slurm gives a node no job until it registers, which must wait until the node is drained.
+- name: Stop a slurmd that would register too soon
+  motley.cluster.slurm_daemon:
+    daemon: slurmd
+    stop: true
+    fence: "{{ __slurm_config.fence }}"
+  when: inventory_hostname in __slurm_config.strays
+  any_errors_fatal: true
+
 - name: Prepare the accounting database
   ansible.builtin.import_role:
     name: motley.cluster.slurm_accounts
@@ -84,6 +93,14 @@
   when: inventory_hostname == __discovery_layout.controller
   any_errors_fatal: true
 
+- name: Drain the nodes that have yet to pass the gates
+  motley.cluster.scheduler:
+    hold: "{{ __slurm_config.holds }}"
+    fence: "{{ __slurm_config.fence }}"
+  delegate_to: "{{ __discovery_layout.controller }}"
+  run_once: true
+  when: __slurm_config.entering
+
 - name: Configure the backup controllers
   ansible.builtin.include_tasks: controller.yml
   when: __slurm_controller and inventory_hostname != __discovery_layout.controller
@@ -92,7 +109,7 @@
   motley.cluster.file_sync:
     files: >-
       {{ ([] if __slurm_compute and __slurm_conf_server and __slurm_found.configless
-          else __slurm_config.entries)
+          else __slurm_mine.entries)
          + (__slurm_config.directories.slurmd + __slurm_config.scripts + __slurm_compute_files
             if __slurm_compute else []) }}
     fence: "{{ __slurm_config.fence }}"
@@ -105,7 +122,7 @@
     daemon: slurmd
     directory: "{{ slurm_config_dir }}"
     node: "{{ __slurm_config.renamed[inventory_hostname] | default(inventory_hostname) }}"
-    pending: "{{ __slurm_config.files if ansible_check_mode or __slurm_conf_server else {} }}"
+    pending: "{{ __slurm_mine.files if ansible_check_mode or __slurm_conf_server else {} }}"
     conf_server: "{{ __slurm_conf_server }}"
     backups: "{{ __slurm_node_sync.backups }}"
     fence: "{{ __slurm_config.fence }}"
@@ -127,6 +144,7 @@
     purpose: hardware
     drain: "{{ __slurm_config.drain }}"
     resume: "{{ __slurm_config.resume }}"
+    hold: "{{ __slurm_config.holds }}"
     fence: "{{ __slurm_config.fence }}"
   delegate_to: "{{ __discovery_layout.controller }}"
   run_once: true
