@@ -9,6 +9,10 @@
   gather_facts: false
   become: true
   tasks:
+    - name: Stop if the playbook around this one has no node for it
+      ansible.builtin.meta: end_play
+      when: __motley_idle | default(false) | bool
+
     - name: Survey the nodes
       ansible.builtin.import_role:
         name: motley.cluster.discovery
@@ -72,6 +76,10 @@
   become: true
   run_once: true
   tasks:
+    - name: Stop if the playbook around this one has no node for it
+      ansible.builtin.meta: end_play
+      when: __motley_idle | default(false) | bool
+
     - name: Move Slurm on the login nodes, if the others have it
       ansible.builtin.include_tasks: tasks/slurm_last.yml
       when: __motley_pass is defined and __motley_rollout.slurm.logins | default([]) | length > 0

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from ..action_utils.cluster import ClusterAction
-from ..plugin_utils import reports
+from ..plugin_utils import acceptance, reports
 from ..plugin_utils.classes import hardware_classes
 
 
@@ -13,10 +13,11 @@ class ActionModule(ClusterAction):
     def work(self, args: dict[str, Any]) -> dict[str, Any]:
         cluster = self.cluster(accepting=True)
         lines = reports.classes(cluster)
-        unsaved = cluster.unsaved_records()
+        outcome = acceptance.through_variable(cluster)
+        unsaved = outcome.nodes
         if unsaved and not self.check_mode:
             events = [{"host": host, "kind": "recorded"} for host in unsaved]
-            events += cluster.acceptances()
+            events += outcome.events
             self.ledger(
                 "write", generation=cluster.lock["generation"], nodes=unsaved, events=events
             )

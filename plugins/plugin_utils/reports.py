@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -44,8 +45,21 @@ def untested(cluster: Cluster) -> list[tuple[str, str]]:
     return [
         (host, f"has not passed the gates since this changed: {sentence(found)}. {remedy}")
         for host in cluster.compute
-        if (found := cluster.untested(host))
+        if (found := cluster.untested(host)) and not cluster.stored(host, "hold")
     ]
+
+
+def retired(cluster: Cluster) -> list[tuple[str, str]]:
+    return [
+        (host, f"retired {signature(hold)} ({hold['reason']}). Take it out of the inventory.")
+        for host in sorted(cluster.retired)
+        for hold in [cluster.stored(host, "hold")]
+    ]
+
+
+def signature(word: Mapping[str, Any]) -> str:
+    """Say who gave a word, and when."""
+    return f"{time.strftime('%Y-%m-%d %H:%M UTC', time.gmtime(word['time']))} by {word['by']}"
 
 
 def classes(cluster: Cluster) -> list[str]:
@@ -73,7 +87,7 @@ def classes(cluster: Cluster) -> list[str]:
         else:
             known = "shown as recorded" if host in fleet else "it has no record yet"
             notes.append((host, f"not reached in this run; {known}"))
-    odd = hardware_changes(cluster) + by_message(notes)
+    odd = hardware_changes(cluster) + by_message(notes + retired(cluster))
     return [*table(rows), "", *(["Look at these:", *odd] if odd else ["No node is odd."])]
 
 

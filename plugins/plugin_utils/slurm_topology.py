@@ -130,7 +130,7 @@ def _listed(value: object, what: str) -> list[str]:
 
 
 def _declared(given: object, cluster: Cluster, own: Mapping[str, str], extra: set[str]) -> Tree:
-    known = {host: cluster.node_name(host) for host in cluster.layout.compute}
+    known = {host: cluster.node_name(host) for host in cluster.listed}
     known |= {name: name for name in (*known.values(), *extra)}
     tree: Tree = {}
     for key, value in parse_mapping(given, "slurm_switches").items():

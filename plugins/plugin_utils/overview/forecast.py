@@ -66,7 +66,7 @@ def by_reason(reasons: Iterable[tuple[str, str]]) -> list[dict[str, Any]]:
 
 def targets_of(cluster: Cluster, named: Mapping[str, tuple[object, object]]) -> dict[str, Release]:
     """Resolve each host's (motley_releases, motley_release), leaving out hosts that name none."""
-    pools = {cluster.pool(host) or "" for host in cluster.layout.compute} - {""}
+    pools = {cluster.pool(host) or "" for host in cluster.listed} - {""}
     resolved: dict[tuple[int, str, str | None], Release | None] = {}
     targets: dict[str, Release] = {}
     for host in cluster.compute:
@@ -99,7 +99,7 @@ def forecast(view: Outlook, selected: Collection[str]) -> dict[str, Any]:
     """Plan for the selected hosts. With no target at all, the waves are those of any upgrade."""
     deferred = view.deferred
     done, due, left_out = [], [], {}
-    for host in sorted(selected, key=natural_key):
+    for host in sorted(set(selected) - view.cluster.retired, key=natural_key):
         if host not in view.fleet:
             left_out[host] = "no record; run 'discover', or set motley_declared_hardware"
         elif view.has_arrived(host):

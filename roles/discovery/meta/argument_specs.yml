@@ -23,5 +23,8 @@ argument_specs:
       motley_accept_hardware:
         description:
           - Hosts whose records are replaced by what they are now, as a list or like C(gpu[1-4]).
-          - Pass it with C(-e) for one run. Left in the inventory, it would hide every fault.
+          - Pass it with C(-e) for one run. Left in the inventory, it would hide every change.
+        type: raw
+      motley_accept_loss:
+        description: Those of them that may serve without a device that they have lost.
         type: raw

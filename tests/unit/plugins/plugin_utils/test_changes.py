@@ -9,6 +9,8 @@ from ansible_collections.motley.cluster.plugins.plugin_utils import (
     reports,
 )
 from ansible_collections.motley.cluster.plugins.plugin_utils.cluster import Cluster
+from ansible_collections.motley.cluster.plugins.plugin_utils.rollout.options import parse_options
+from ansible_collections.motley.cluster.plugins.plugin_utils.rollout.view import View
 
 from tests.support.surveys import cluster, hardware, survey
 
@@ -165,4 +167,73 @@ def test_the_variable_needs_the_second_word_too():
         Cluster(*given, losses=["ctl"])
     now = Cluster(*given, losses=["n1"], by="ada")
     assert not now.faults
-    assert [event["detail"][:16] for event in now.acceptances()] == ["by ada: 3 of 4 h"]
+    events = acceptance.through_variable(now).events
+    assert [event["detail"][:16] for event in events] == ["by ada: 3 of 4 h"]
+
+
+def fleet(lives, holds=None):
+    """n1 to n3 are one class in service; those in `lives` were reached."""
+    stored = {
+        host: {
+            "record": {**RECORD, "hostname": host},
+            "release": {"name": "autumn", "stack": {}},
+            "hold": (holds or {}).get(host),
+        }
+        for host in ("n1", "n2", "n3")
+    }
+    return cluster({h: survey(h, hardware=live) for h, live in lives.items()}, stored=stored)
+
+
+def decide(now, value, losses=(), dry=False):
+    chosen = acceptance.choose(now, value, now.layout.hosts)
+    return acceptance.decide(now, chosen, losses, "ada", dry=dry)
+
+
+def test_of_a_class_only_a_node_with_other_parts_leaves_service():
+    now = fleet({"n1": node(bios="2.0"), "n2": SWAPPED})
+    outcome = decide(now, now.class_of["n1"])
+    assert outcome.result["gates"] == ["n1", "n2"]
+    assert list(acceptance.to_reconfigure(now, ["n1", "n2"], outcome)) == ["n2"]
+    assert "n3: left out, not reachable" in outcome.result["lines"]
+
+
+def test_a_node_unlike_its_pool_is_let_in_through_the_gates():
+    now = fleet({"n1": OLD}, {"n1": {"why": "differs", "reason": "4 of 8"}})
+    parts = decide(now, "n1").nodes["n1"]
+    assert (parts["hold"]["why"], parts["record"]["accepted"]["changes"]) == ("changed", ["4 of 8"])
+
+
+def test_a_look_shows_a_loss_and_is_not_refused():
+    lines = decide(fleet({"n1": node(3)}), "n1", dry=True).result["lines"]
+    assert lines[0].startswith("n1: lost: 3 of 4")
+    assert "motley_accept_loss=n1" in lines[1]
+
+
+BAD = {
+    "nothing": (None, [], "Say what to accept"),
+    "a slip": ("n4", [], "'n4', which is no host and no class"),
+    "one of several": ("n[1-2]", [], "Nothing was accepted. n2 has lost hardware"),
+    "the word for another": ("n1", ["n2"], "motley_accept_loss names n2"),
+    "on the bench": ("n1,n3", [], r"n3 is held \(repair"),
+}
+
+
+@pytest.mark.parametrize(("value", "losses", "message"), BAD.values(), ids=BAD)
+def test_bad_input(value, losses, message):
+    now = fleet({"n1": node(bios="2"), "n2": node(3)}, {"n3": {"why": "repair", "reason": "fan"}})
+    with pytest.raises(InputError, match=message):
+        decide(now, value, losses)
+
+
+def test_firmware_that_a_release_names_moves_only_by_upgrade():
+    now = fleet({"n1": node(bios="2.0")})
+    now.stored("n1", "release")["stack"] = {"firmware": {"bios": "1.0"}}
+    with pytest.raises(InputError, match=r"is 2\.0, not 1\.0 as its release autumn says"):
+        decide(now, "n1")
+
+
+@pytest.mark.parametrize(("live", "groups"), [(OLD, 1), (node(bios="2.0"), 0)])
+def test_a_pass_on_old_firmware_proves_no_canary_group(live, groups):
+    now = fleet({"n1": live})
+    now.stored("n1", "release").update(qualified=1)
+    assert len(View(now, {}, parse_options({}), "qualify").proven) == groups

@@ -1,0 +1,33 @@
+"""Drain held nodes, and wait until all are empty or the time is up. This takes no lock."""
+
+from __future__ import annotations
+
+import os
+import time
+from typing import Any
+
+from ansible.utils.display import Display
+
+from ..action_utils.base import Action
+from ..module_utils.errors import MotleyError
+from ..plugin_utils.hostlist import abbreviate
+
+_SLICE = 60
+
+
+class ActionModule(Action):
+    def work(self, args: dict[str, Any]) -> dict[str, Any]:
+        parent, deadline = os.getppid(), time.monotonic() + int(args["timeout"])
+        answer, told = self.call("scheduler", hold=args["hold"], fence=args["fence"]), None
+        changed = answer["changed"]
+        while True:
+            busy = [node for node in args["hold"] if answer["states"].get(node, {}).get("jobs")]
+            left = deadline - time.monotonic()
+            if not busy or left <= 0:
+                return {"changed": changed, "states": answer["states"], "busy": busy}
+            if os.getppid() != parent:  # A worker outlives a killed ansible-playbook.
+                raise MotleyError("ansible-playbook has gone.")
+            if busy != told:
+                told, where = busy, abbreviate(busy)
+                Display().display(f"motley: waiting up to {left / 60:.0f} min for jobs on {where}.")
+            answer = self.call("scheduler", watch=busy, timeout=min(_SLICE, int(left) + 1))
