@@ -28,3 +28,9 @@
       ansible.builtin.debug:
         msg: "{{ __adopt_result.lines }}"
       run_once: true
+
+    - name: Note in the ledger what only the first controller has
+      motley.cluster.recovery:
+        step: keep
+      delegate_to: "{{ __discovery_layout.state_host }}"
+      run_once: true

@@ -3,7 +3,7 @@
   ansible.builtin.import_playbook: check_inventory.yml
 
 - name: Configure the cluster
-  hosts: ~slurm_(controller|database|compute|login)$
+  hosts: "{{ __motley_site_hosts | default('~slurm_(controller|database|compute|login)$') }}"
   gather_facts: false
   become: true
   vars:
@@ -102,6 +102,13 @@
         name: motley.cluster.identity
         tasks_from: homes
 
+    - name: See that a rebuilt controller has Slurm's saved state
+      motley.cluster.recovery:
+        step: admit
+      delegate_to: "{{ __discovery_layout.state_host }}"
+      run_once: true
+      when: __motley_recovering | default(false)
+
     - name: Hold each node at its release
       ansible.builtin.import_role:
         name: motley.cluster.release
@@ -138,6 +145,13 @@
       ansible.builtin.import_role:
         name: motley.cluster.release
         tasks_from: slurm
+
+    - name: Note in the ledger what only the first controller has
+      motley.cluster.recovery:
+        step: keep
+      delegate_to: "{{ __discovery_layout.state_host }}"
+      run_once: true
+      when: not __motley_recovering | default(false)
 
     - name: Run the gates on new and repaired nodes
       ansible.builtin.include_tasks: tasks/join.yml

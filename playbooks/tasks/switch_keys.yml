@@ -105,3 +105,9 @@
     step: finish
   delegate_to: "{{ __discovery_layout.controller }}"
   run_once: true
+
+- name: Note in the ledger what only the first controller has
+  motley.cluster.recovery:
+    step: keep
+  delegate_to: "{{ __discovery_layout.state_host }}"
+  run_once: true

@@ -19,6 +19,7 @@ from ..plugin_utils import (
     stacks,
 )
 from ..plugin_utils.cluster import Cluster
+from ..plugin_utils.recovery import CONTROLLER, DRAINS
 
 
 class ActionModule(ClusterAction):
@@ -34,6 +35,7 @@ class ActionModule(ClusterAction):
         held = {h: found for h in settled if (found := joining.held_release(cluster, h))}
         if args.get("record"):
             return self._record(cluster, held)
+        self.copied.catch_up()
         stacks.check_parts(cluster, held)
         chosen = slurm_versions.for_site(cluster, held)
         self.warn(reports.by_message([(h, n) for h in hosts if (n := _note(cluster, h, held))]))
@@ -55,6 +57,7 @@ class ActionModule(ClusterAction):
         return {
             "stacks": works,
             "index": index,
+            "noted": {k: v for k, v in cluster.notes.items() if k in (CONTROLLER, DRAINS)},
             "retired": sorted(cluster.retired),
             "as_adopted": kept,
             "fence": cluster.fence,

@@ -99,6 +99,8 @@ class ActionModule(ClusterAction):
             self.ledger("write", generation=generation, notes=revoked, events=events)
         # A dead run's lock is taken even with nothing left to do, so that it is given back.
         if self.check_mode or not (due or cluster.lock["holder"]):
+            if not revoked:
+                self.copied.catch_up()
             status = "planned" if due else "partial" if plan["left_out"] else "done"
             remaining = list(dict.fromkeys([*plan["hosts"], *plan["left_out"], *others]))
             return {**result, "outcome": {"status": status, "done": [], "remaining": remaining}}

@@ -11,6 +11,7 @@ from ..module_utils.values import parse_flag
 from ..plugin_utils import (
     holds,
     joining,
+    recovery,
     reports,
     revocation,
     slurm_checks,
@@ -62,6 +63,7 @@ class ActionModule(ClusterAction):
                 options, [p for each in found for p in each["scripts"]], config.adopted
             ),
             "directories": slurm_files.directories(config),
+            "guard": recovery.guard_entry(cluster, config.settings["statesavelocation"]),
             "conf_server": slurm_config.conf_server(cluster, config, options),
             "running": running,
             "leaving": dict.fromkeys(leaving if running and not risk_jobs else (), "it is leaving"),

@@ -7,10 +7,12 @@ from functools import cached_property
 from typing import Any
 
 from ..module_utils.errors import InputError
+from ..plugin_utils import recovery
 from ..plugin_utils.cluster import HOST_VARIABLES, Cluster
 from ..plugin_utils.fleet import parse_hosts
 from ..plugin_utils.layout import GROUPS, Layout, parse_layout
 from .base import Action, plain
+from .copying import CopiedLedger
 
 _UNSET: tuple[object, ...] = (None, "", [], {})
 _TEMPLATED = object()
@@ -105,10 +107,14 @@ class ClusterAction(Action):
                 found[host] = result["survey"]
         return found
 
+    @cached_property
+    def copied(self) -> CopiedLedger:
+        return CopiedLedger(self)
+
     def ledger(self, operation: str, **args: Any) -> dict[str, Any]:
-        path = self.setting("motley_ledger_path") or None
-        result: dict[str, Any] = plain(self.call("ledger", operation=operation, path=path, **args))
-        return result
+        if operation == "read":
+            return self.copied.read(**args)
+        return self.copied.change(operation, **args)
 
     def host_variables(self) -> dict[str, dict[str, Any]]:
         return {
@@ -127,11 +133,14 @@ class ClusterAction(Action):
             for host in accepted:
                 if host not in surveys:
                     raise InputError(f"{name} names {host}, which this run did not reach.")
-        ledger = self.ledger("read", history=events)
+        ledger = self.copied.read(surveys, history=events)
         losses = self.losses if accepted else []
-        return Cluster(
+        cluster = Cluster(
             layout, variables, surveys, ledger, accepted, losses=losses, by=self.operator
         )
+        if not self.variable("__motley_recovering"):
+            recovery.refuse_if_due(cluster)
+        return cluster
 
     @property
     def losses(self) -> list[str]:

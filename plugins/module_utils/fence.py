@@ -16,6 +16,12 @@ from . import storage
 from .errors import MotleyError
 
 
+def lineage(identity: str) -> tuple[str, int]:
+    """Split a ledger's id into the part that never changes, and the number of its recoveries."""
+    name, _, epoch = identity.partition("+")
+    return name, int(epoch or 0)
+
+
 @contextmanager
 def fenced(token: Mapping[str, Any] | None, check_mode: bool = False) -> Iterator[None]:
     """Hold the node's lock. `token` is {ledger, generation}, or None outside a managed cluster."""
@@ -29,11 +35,17 @@ def fenced(token: Mapping[str, Any] | None, check_mode: bool = False) -> Iterato
         if token.get("ledger"):
             mine = {"ledger": token["ledger"], "generation": int(token["generation"])}
             seen = storage.load_state("fence")
+            name, epoch = lineage(seen.get("ledger", ""))
+            if name == lineage(mine["ledger"])[0] and epoch > lineage(mine["ledger"])[1]:
+                raise MotleyError(
+                    "This run reads a ledger that 'recover' has replaced, so it may change nothing "
+                    "here. Run again, with the inventory that names the present state host."
+                )
             if seen.get("ledger") == mine["ledger"] and seen["generation"] > mine["generation"]:
                 raise MotleyError(
                     f"Rollout {seen['generation']} began after this run did, so this run may "
                     "change nothing more here. Let that rollout end, then run again. If the "
-                    f"ledger was restored from a backup, remove {storage.STATE_DIR}/fence.json."
+                    "ledger was restored from a backup, run the playbook 'recover'."
                 )
             if seen != mine:
                 storage.save_state("fence", mine)

@@ -15,6 +15,7 @@ from . import storage
 from .errors import MotleyError
 
 FORMAT = 1
+PATH = Path("/var/lib/motley/ledger.db")
 ROTATION = "rotation of keys"  # How such a holder of the lock begins.
 SEALED = "sealed:"  # How the name of a note begins that is read only on request.
 _APPLICATION_ID = int.from_bytes(b"MTLY", "big")

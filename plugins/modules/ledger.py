@@ -33,6 +33,11 @@ options:
       - Also read the newest rollout's events.
     type: bool
     default: false
+  sealed:
+    description:
+      - Also read the notes that may hold a key.
+    type: bool
+    default: false
   generation:
     description:
       - The lock's generation as last read. A later one refuses the operation.
@@ -94,6 +99,10 @@ notes:
   description: What is noted about the whole cluster, by name.
   returned: when reading
   type: dict
+head:
+  description: The C(serial) and C(time) of the last change; null if there is no ledger.
+  returned: when reading
+  type: dict
 evidence:
   description: Every result of a gate, oldest first.
   returned: when reading
@@ -113,13 +122,15 @@ from typing import Any
 
 from ..module_utils.adapter import run_module
 from ..module_utils.errors import InputError
-from ..module_utils.ledger import Ledger
+from ..module_utils.ledger import PATH, Ledger
+from ..module_utils.ledger_copy import witness
 
 SPEC = {
     "operation": {"type": "str", "default": "read", "choices": ["read", "acquire", "write"]},
-    "path": {"type": "path", "default": "/var/lib/motley/ledger.db"},
+    "path": {"type": "path", "default": str(PATH)},
     "hosts": {"type": "list", "elements": "str"},
     "history": {"type": "bool", "default": False},
+    "sealed": {"type": "bool", "default": False},
     "generation": {"type": "int"},
     "holder": {"type": "str"},
     "takeover": {"type": "bool", "default": False},
@@ -134,7 +145,8 @@ SPEC = {
 def work(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
     ledger = Ledger(Path(params["path"]))
     if params["operation"] == "read":
-        return ledger.read(params["hosts"], params["history"])
+        found = ledger.read(params["hosts"], params["history"], params["sealed"])
+        return {**found, "witness": witness()}
     acquiring = params["operation"] == "acquire"
     for name in ("generation", "holder", "lease") if acquiring else ("generation",):
         if params[name] is None:
@@ -154,7 +166,7 @@ def work(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
             params["evidence"],
             params["notes"],
         )
-    return {"changed": True, "lock": lock}
+    return {"changed": True, "lock": lock, "change": ledger.change}
 
 
 if __name__ == "__main__":

@@ -109,6 +109,8 @@ from typing import Any
 
 from ..module_utils import scheduler
 from ..module_utils.adapter import FENCE, run_module
+from ..module_utils.command import which
+from ..module_utils.errors import MotleyError
 from ..module_utils.fence import fenced
 from ..module_utils.slurm.scheduler import Slurm
 
@@ -133,6 +135,10 @@ SPEC = {
 
 
 def work(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
+    if not which("scontrol"):
+        raise MotleyError(
+            "scontrol is not installed. Run 'site' first, or 'recover' if this controller was lost."
+        )
     slurm, purpose = Slurm(), params["purpose"]
     changed: list[str] = []
     outputs = {}

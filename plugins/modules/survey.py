@@ -70,7 +70,7 @@ EXAMPLES = r"""
 from pathlib import Path
 from typing import Any
 
-from ..module_utils import survey
+from ..module_utils import ledger_copy, recovery, survey
 from ..module_utils.adapter import SITE, run_module
 
 SPEC = {
@@ -89,6 +89,7 @@ SPEC = {
 
 def work(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
     found = survey.identity(params["address"], params["accelerators"])
+    found["ledger"] = ledger_copy.witness()
     stack = params["stack"] or {"driver": None, "packages": {}}
     if params["software"]:
         options, slurm_dir = params["settings"], Path(params["slurm_dir"])
@@ -96,6 +97,9 @@ def work(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
             found["hardware"], list(stack["packages"]), options, slurm_dir, params["controller"]
         )
         found |= survey.host_roles(params["wishes"], found["hardware"])
+        if params["controller"]:
+            running = "slurmctld" in found["slurm"]["running"]
+            found["keepsakes"] = recovery.summary(slurm_dir, running)
         if params["offers"]:
             site = {key: params[key] for key in SITE}
             found["not_offered"] = survey.offers(found, stack, options, site, check_mode)

@@ -114,6 +114,20 @@ class Lab:
     def reconnect(self, node: str) -> None:
         self._network.set_link(self._node(node).machine, up=True)
 
+    def wipe(self, node: str) -> None:
+        """Cut a node's power, and bring it back newly installed, with its name and SSH keys."""
+        target = self._node(node)
+        # First, since the kernel takes its time over a dead namespace's interfaces.
+        self._network.detach(target.machine)
+        target.holder.stop()
+        self._ssh.close_connections(target.machine.address)
+        try:
+            target.start_blank()
+            self._plug_in(target)
+            self._await_boot(target)
+        finally:
+            target.holder.close_pipes()
+
     def remove_gpu(self, node: str, index: int) -> None:
         """Take a card off the PCI bus. `index` counts the node's full set in PCI order."""
         target = self._node(node)
@@ -165,17 +179,23 @@ class Lab:
                 node.prepare()
                 self._ssh.install_keys(node.machine, node.files)
                 node.start(image)
-                node.holder.record()
-                self._network.attach(node.machine, node.holder.running_pid())
-                node.holder.release()
+                self._plug_in(node)
             for node in nodes:
-                node.holder.wait_until_ready()
-                if node.machine.model.loaded_at_boot:
-                    self.run(node.machine.name, f"modprobe {node.machine.model.loaded_at_boot}")
+                self._await_boot(node)
         finally:
             for node in nodes:
                 node.holder.close_pipes()
         write_inventory(self.inventory, machines, self.ssh_config, image.suite)
+
+    def _plug_in(self, node: Node) -> None:
+        node.holder.record()
+        self._network.attach(node.machine, node.holder.running_pid())
+        node.holder.release()
+
+    def _await_boot(self, node: Node) -> None:
+        node.holder.wait_until_ready()
+        if node.machine.model.loaded_at_boot:
+            self.run(node.machine.name, f"modprobe {node.machine.model.loaded_at_boot}")
 
     def _remove(self) -> None:
         if not self.state.exists():

@@ -38,6 +38,9 @@ class Network:
             f"link set dev to-{machine.name} master br0 up",
         )
 
+    def detach(self, machine: Machine) -> None:
+        self._ip(f"link delete dev to-{machine.name}")
+
     def set_link(self, machine: Machine, *, up: bool) -> None:
         self._ip(
             f"link set dev to-{machine.name} {'master br0' if up else 'nomaster'}",

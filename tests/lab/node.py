@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 from . import hardware
-from .files import make_directory, write
+from .files import make_directory, remove_tree, write
 from .image import Image
 from .machines import MACHINES, Machine
 from .processes import PATH, Holder
@@ -65,6 +65,16 @@ class Node:
             "confine": _CONFINE,
         }
         write(self.directory / "boot.json", json.dumps(settings))
+        self._launch()
+
+    def start_blank(self) -> None:
+        """Start a stopped node again, without anything that it has ever written."""
+        for written in (self.directory / "scratch", self.hardware):
+            remove_tree(written)
+        hardware.generate(self.hardware, self.machine)
+        self._launch()
+
+    def _launch(self) -> None:
         unshare = ("unshare", *_NAMESPACES, "--propagation=private", "--fork", "--kill-child")
         script = Path(__file__).resolve().parent / "boot.py"
         self.holder.start(

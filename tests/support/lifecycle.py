@@ -15,10 +15,13 @@ from .playbooks import release, run_playbook
 
 @contextmanager
 def configured_lab(
-    name: str, nodes: Sequence[str], variables: Mapping[str, Any] | None = None
+    name: str,
+    nodes: Sequence[str],
+    variables: Mapping[str, Any] | None = None,
+    packages: Sequence[str] = (),
 ) -> Iterator[Lab]:
     """The variables go into the inventory, beside the lab's releases and the target autumn."""
-    with running_lab(name, nodes) as lab:
+    with running_lab(name, nodes, packages=packages) as lab:
         everyone = {"all": {"vars": {**release("autumn"), **(variables or {})}}}
         (lab.inventory / "more.json").write_text(json.dumps(everyone))
         assert run_playbook(lab, "site").rc == 0

@@ -1,7 +1,7 @@
 ---
 - name: Install the controller's files
   motley.cluster.file_sync:
-    files: "{{ __slurm_config.entries + __slurm_config.directories.slurmctld }}"
+    files: "{{ __slurm_mine.entries + __slurm_config.directories.slurmctld + [__slurm_config.guard] }}"
     fence: "{{ __slurm_config.fence }}"
   register: __slurm_controller_sync
 
@@ -10,6 +10,6 @@
     daemon: slurmctld
     directory: "{{ slurm_config_dir }}"
     standby: "{{ inventory_hostname != __discovery_layout.controller }}"
-    pending: "{{ __slurm_config.files if ansible_check_mode else {} }}"
+    pending: "{{ __slurm_mine.files if ansible_check_mode else {} }}"
     backups: "{{ __slurm_controller_sync.backups }}"
     fence: "{{ __slurm_config.fence }}"

@@ -19,8 +19,15 @@ def step(generation, ledger="one"):
 
 def test_an_overtaken_run_is_refused():
     assert [step(1), step("2"), step(2)] == [1, 2, 2]
-    with pytest.raises(MotleyError, match=r"Rollout 2 began after this run.*remove .*fence\.json"):
+    with pytest.raises(MotleyError, match=r"Rollout 2 began after this run.*playbook 'recover'"):
         step(1)
+
+
+def test_a_replaced_ledger_is_refused_at_any_generation():
+    assert [step(7), step(8, "one+1"), step(1, "one+2")] == [7, 8, 1]
+    for replaced in ("one", "one+1"):
+        with pytest.raises(MotleyError, match="a ledger that 'recover' has replaced"):
+            step(99, replaced)
 
 
 def test_a_new_ledger_starts_afresh():
