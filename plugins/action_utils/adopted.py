@@ -7,6 +7,7 @@ from typing import Any
 
 from ..module_utils.slurm import hidden
 from ..module_utils.slurm.survey import digest
+from ..module_utils.values import parse_flag
 from ..plugin_utils import slurm_config
 from ..plugin_utils.adoption import base
 from ..plugin_utils.cluster import ADOPTED, Cluster
@@ -26,6 +27,11 @@ def render(
         found = action.call("slurm_files", directory=directory, secrets=sorted(names))
         options = {**options, "secrets": plain(found["secrets"])}
     return slurm_config.render(cluster, options)
+
+
+def is_left_alone(action: ClusterAction, host: str) -> bool:
+    name = "release_as_adopted"
+    return parse_flag(action.host_variable(host, name) or False, f"{host}: {name}")
 
 
 def remember(action: ClusterAction, cluster: Cluster, config: slurm_config.Config) -> None:

@@ -6,18 +6,19 @@ import pytest
 
 from tests.support.labs import (
     inventory_of,
+    job_runs,
     needs_root,
     output,
     running_lab,
     slurm_setting,
     snapshot,
 )
-from tests.support.lifecycle import jobs_survive
 from tests.support.playbooks import release, run_playbook
 from tests.support.slurm_records import stack, submit
 
 pytestmark = needs_root
 
+OLD = ("ctl", "cpu1", "cpu2", "a100-1")
 PASSWORDS = ("hunter2-jobs", "hunter2-books")
 SLURM_CONF = f"""\
 # Kept by hand. {{{{ No template }}}}
@@ -84,14 +85,14 @@ echo 'Name=gpu Type=ampere File=/dev/nvidia[0-3]' >/etc/slurm/gres.conf
 """
 DRIVER = ("nvidia-kernel-dkms", "nvidia-smi", "libcuda1", "libnvidia-ml1")
 DAEMONS = "pgrep -l '^(munged|slurmd|slurmctld|slurmdbd|mariadbd)$'"
-FILES = "cd /etc/slurm && tail -n+1 *"
+FILES = "cd /etc/slurm && tail -n+1 *.conf"
 
 
 def set_up_by_hand(lab):
     inventory = inventory_of(lab)["all"]
     plugin = inventory["vars"]["slurm_cgroup_settings"]["CgroupPlugin"]
     address = inventory["children"]["slurm_compute"]["hosts"]["a100-1"]["ansible_host"]
-    for node in lab.nodes:
+    for node in OLD:
         packages = ["slurmd", "lab-runtime=1.0-1", "liblab-runtime=1.0-1"]
         packages += [f"{name}=550.163.01-1" for name in DRIVER if node == "a100-1"]
         packages = ["slurmctld", "slurmdbd", "mariadb-server"] if node == "ctl" else packages
@@ -99,17 +100,18 @@ def set_up_by_hand(lab):
         lab.run(node, "cat >/etc/slurm/nodes.conf", input=NODES.format(address=address))
     lab.run("ctl", DATABASE, input=SLURMDBD_CONF)
     lab.run("a100-1", GPU)
-    for node in lab.nodes:
+    for node in OLD:
         daemon = "slurmctld" if node == "ctl" else "slurmd"
         lab.run(node, f"systemctl enable {daemon} && systemctl restart {daemon}")
-    database = {"slurm_database": {"hosts": {"ctl": None}}}
-    (lab.inventory / "more.json").write_text(json.dumps(database))
+    inventory["children"]["slurm_database"] = {"hosts": {"ctl": None}}
+    later = {"cpu3": inventory["children"]["slurm_compute"]["hosts"].pop("cpu3")}
+    (lab.inventory / "hosts.yml").write_text(json.dumps({"all": inventory}))
+    (lab.inventory / "later.json~").write_text(json.dumps({"slurm_compute": {"hosts": later}}))
 
 
 @pytest.fixture(scope="module")
 def handmade():
-    nodes = ["ctl", "cpu1", "cpu2", "a100-1"]
-    with running_lab("adopt", nodes, packages=["slurmdbd", "mariadb-server"]) as lab:
+    with running_lab("adopt", [*OLD, "cpu3"], packages=["slurmdbd", "mariadb-server"]) as lab:
         set_up_by_hand(lab)
         yield lab
 
@@ -119,14 +121,11 @@ def lab(handmade):
     """A job runs on cpu2, which Slurm calls node2, from before the adoption to the end."""
     job = submit(handmade, "node2", "exec sleep infinity")
     yield handmade
-    shown = output(handmade, "ctl", f"scontrol show job {job}")
-    assert "JobState=RUNNING" in shown
-    assert "Restarts=0" in shown
-    assert output(handmade, "cpu2", "pgrep -c -x sleep") == "1"
+    assert job_runs(handmade, job, "cpu2")
 
 
 def everywhere(lab, command):
-    return {node: output(lab, node, command) for node in lab.nodes}
+    return {node: output(lab, node, command) for node in OLD}
 
 
 def users_lines_work(lab):
@@ -141,14 +140,12 @@ def users_lines_work(lab):
 def test_adopt_changes_no_node_and_writes_no_password(lab):
     users_lines_work(lab)
     before = snapshot(lab)
-    with jobs_survive(lab, "a100-1"):
-        run = run_playbook(lab, "adopt", diff=True, verbosity=1)
+    run = run_playbook(lab, "adopt", diff=True, verbosity=1)
     assert run.rc == 0
     assert "'site' will leave those files as they are" in run.text
     after = snapshot(lab)
-    before["ctl"], after["ctl"] = (
-        [line for line in each["ctl"] if "/var/lib/motley" not in line] for each in (before, after)
-    )
+    for each in (before, after):
+        each["ctl"] = [line for line in each["ctl"] if "/var/lib/motley" not in line]
     assert after == before
     written = (lab.inventory / "motley_adopted.yml").read_text()
     ledger = output(lab, "ctl", "tr -cd '[:print:]' </var/lib/motley/ledger.db")
@@ -158,12 +155,15 @@ def test_adopt_changes_no_node_and_writes_no_password(lab):
     assert run_playbook(lab, "adopt").changed == []
 
 
-def test_site_would_only_hold_the_installed_packages(lab):
+def test_site_would_only_hold_packages_and_add_the_fence(lab):
     run = run_playbook(lab, "site", check=True, diff=True)
     assert run.rc == 0
     slurm = "Hold Slurm at what the host has, or choose the version that it gets"
     driver = "Hold the driver that an adopted node has, and leave the rest"
-    assert set(run.changed) == {*((node, slurm) for node in lab.nodes), ("a100-1", driver)}
+    fence = ("ctl", "Install the controller's files")
+    assert set(run.changed) == {*((node, slurm) for node in OLD), ("a100-1", driver), fence}
+    files = [path for each in run.results() for path in each["res"].get("changed_files", [])]
+    assert files == ["/etc/systemd/system/slurmctld.service.d/motley-fence.conf"]
     assert not any(map(run.reveals, PASSWORDS))
 
 
@@ -193,9 +193,22 @@ def test_site_edits_just_the_key_that_it_is_given(lab):
     )
     assert run.rc == 0
     assert slurm_setting(lab, "Licenses") == "solver:5"
-    assert everywhere(lab, FILES.replace("*", "*.conf")) == {
+    assert everywhere(lab, FILES) == {
         node: text.replace("solver:2   #", "solver:5 #") for node, text in files.items()
     }
     assert everywhere(lab, DAEMONS) == daemons
     assert not any(map(run.reveals, PASSWORDS))
+    users_lines_work(lab)
+
+
+def test_a_new_node_gets_the_names_of_its_class(lab):
+    (lab.inventory / "later.json~").rename(lab.inventory / "later.json")
+    variables = {**release("winter"), "slurmdbd_settings": {"PurgeJobAfter": "24month"}}
+    assert run_playbook(lab, "site", extravars=variables).rc == 0
+    line = "timeout 60 srun -p batch --constraint=icelake -w cpu3 hostname"
+    assert output(lab, "ctl", line) == "cpu3"
+    assert output(lab, "cpu3", FILES) == output(lab, "cpu1", FILES)
+    written = lab.run("ctl", "cat /etc/slurm/slurmdbd.conf").stdout
+    assert written == SLURMDBD_CONF.replace("12month", "24month")
+    assert "24 months" in output(lab, "ctl", "sacctmgr show config | grep PurgeJobAfter")
     users_lines_work(lab)

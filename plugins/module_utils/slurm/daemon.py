@@ -52,7 +52,8 @@ def ensure(
     if not loaded and conf.is_sites(local) and services.is_active(daemon):
         loaded = _as_adopted(directory, local)
     source = note.get(_SOURCE, "") if conf_server is None else conf_server
-    result = {"changed": services.enable(daemon, check_mode), "action": None, "diff": []}
+    enabled = services.enable(daemon, check_mode)
+    result: dict[str, Any] = {"changed": enabled, "action": None, "diff": []}
     if conf_server is not None:
         pointed = configless.point_at(conf_server, check_mode)
         result.update(changed=result["changed"] or pointed["changed"], diff=pointed["diff"])
@@ -86,6 +87,11 @@ def ensure(
         storage.save_state(daemon, {**files, _SOURCE: source})
     warnings = _unshared(directory) if standby and not check_mode else []
     return {**result, "changed": True, "action": action, "warnings": warnings}
+
+
+def conf_server_in_use() -> str:
+    """Return the controllers that slurmd last fetched its files from; "" if it has its own."""
+    return str(storage.load_state("slurmd").get(_SOURCE, ""))
 
 
 def restart_controller() -> None:

@@ -68,9 +68,9 @@ def note(cluster: Cluster) -> dict[str, Any]:
     return dict(cluster.notes.get(ADOPTED) or {})
 
 
-def known_digests(noted: Mapping[str, Any]) -> dict[str, set[str]]:
+def known_digests(noted: Mapping[str, Any]) -> dict[str, frozenset[str]]:
     """Return them by host. One that was never read may differ from the others in ways unknown."""
-    return dict.fromkeys(noted.get("hosts", []), set(noted.get("digests", [])))
+    return dict.fromkeys(noted.get("hosts", []), frozenset(noted.get("digests", [])))
 
 
 def extended(old: Mapping[str, Any], **more: Iterable[str]) -> dict[str, Any]:

@@ -62,7 +62,7 @@ def with_origins(cluster: Cluster, now: Mapping[str, Any]) -> Mapping[str, Any]:
 
 
 def miscounted(cluster: Cluster, texts: Mapping[str, str]) -> list[str]:
-    """Motley leaves an adopted line's GRES as they are, so it says where they are not the node's."""
+    """An adopted line keeps its GRES, so say where those are not what the node has."""
     found, lines = [], nodes.defined(Files(texts))
     for host in cluster.compute:
         if line := lines.get(cluster.node_name(host)):
