@@ -64,7 +64,7 @@
             aggregate: false
 
 - name: Tell Slurm of the changed parts
-  ansible.builtin.import_playbook: reconfigure.yml
+  ansible.builtin.import_playbook: plays/reconfigure.yml
   vars:
     __motley_reconfigure: "{{ __motley_empty is not skipped and not __motley_empty.busy }}"
     __motley_outsiders: "{{ __motley_accept.outsiders }}"

@@ -57,7 +57,7 @@
       register: __motley_stopped
 
 - name: Let them leave Slurm
-  ansible.builtin.import_playbook: reconfigure.yml
+  ansible.builtin.import_playbook: plays/reconfigure.yml
   vars:
     __motley_reconfigure: "{{ __motley_retired.outcome.done | default([]) | length > 0 }}"
     __motley_outsiders: "{{ __motley_retired.outsiders }}"

@@ -235,5 +235,5 @@ def test_firmware_that_a_release_names_moves_only_by_upgrade():
 @pytest.mark.parametrize(("live", "groups"), [(OLD, 1), (node(bios="2.0"), 0)])
 def test_a_pass_on_old_firmware_proves_no_canary_group(live, groups):
     now = fleet({"n1": live})
-    now.stored("n1", "release").update(qualified=1)
+    now.stored("n1", "release").update(qualified=1, stack={"driver": None})
     assert len(View(now, {}, parse_options({}), "qualify").proven) == groups
