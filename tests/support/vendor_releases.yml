@@ -4,6 +4,8 @@ board_installer: |
   mkdir -p /usr/lib/motley-lab/modules
   echo 2.13.466 | tee /usr/lib/motley-lab/modules/xocl /usr/lib/motley-lab/modules/xclmgmt
   echo "$1" >>/var/log/board-runs
+# No OpenCL runtime reaches a stand-in card, so these nodes cannot pass the probes.
+motley_hold_new_nodes: false
 motley_release: first
 motley_releases:
   first:
