@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..action_utils import adopted, fabric
+from ..action_utils import adopted, careful, fabric
 from ..action_utils.cluster import ClusterAction
 from ..module_utils.ledger import refuse_if_locked
 from ..module_utils.values import parse_flag
@@ -54,21 +54,23 @@ class ActionModule(ClusterAction):
         running = "slurmctld" in primary["running"]
         staying = slurm_membership.coming(primary["cluster"], config.whole).gres
         leaving = slurm_membership.running(primary["cluster"]).gres.keys() - staying.keys()
+        present = [path for each in found for path in each["scripts"]]
+        scripts = slurm_scripts.entries(options, present, config.adopted)
+        conf_server = slurm_config.conf_server(cluster, config, options)
         adopted.remember(self, cluster, config)
         return {
             **slurm_files.variants(config, self.variable("slurm_config_dir"), found, in_run),
             "files": config.files,
             "entries": slurm_files.entries(config, self.variable("slurm_config_dir"), found),
-            "scripts": slurm_scripts.entries(
-                options, [p for each in found for p in each["scripts"]], config.adopted
-            ),
+            "scripts": scripts,
             "directories": slurm_files.directories(config),
             "guard": recovery.guard_entry(cluster, config.settings["statesavelocation"]),
-            "conf_server": slurm_config.conf_server(cluster, config, options),
+            "conf_server": conf_server,
+            "careful": careful.slurm(self, cluster, config, scripts, conf_server),
             "running": running,
             "leaving": dict.fromkeys(leaving if running and not risk_jobs else (), "it is leaving"),
             "uid": slurm_config.account(cluster, config),
-            **joining.for_site(cluster, in_run, self.check_mode),
+            **joining.for_site(cluster, in_run, staying, self.check_mode),
             "faulty": faulty + [host for host in names if holds.why(cluster, host) == holds.REPAIR],
             "drain": {names[host]: "; ".join(cluster.faults[host]) for host in faulty},
             "resume": [

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from ..module_utils.values import parse_flag
@@ -17,8 +17,8 @@ VARIABLE = "motley_hold_new_nodes"
 _NEW = "it has yet to pass the gates"
 
 
-def _known(cluster: Cluster, which: str = "nodes") -> Collection[str]:
-    """Return the nodes that slurm.conf had when the run began, or those that Motley had written."""
+def _known(cluster: Cluster, which: str = "nodes") -> Mapping[str, str]:
+    """Return each node's GRES in slurm.conf when the run began, or as Motley had written it."""
     found = cluster.surveys[cluster.layout.controllers[0]]["slurm"]["cluster"]
     return slurm_membership.members(found.get(which, [])).gres
 
@@ -108,12 +108,18 @@ def _can_try(cluster: Cluster, host: str) -> bool:
     return host in cluster.surveys and host not in cluster.faults
 
 
-def for_site(cluster: Cluster, in_run: Collection[str], check_mode: bool) -> dict[str, Any]:
-    """Return what the role `slurm` and the end of `site` do about holds."""
+def for_site(
+    cluster: Cluster, in_run: Collection[str], gres: Mapping[str, str], check_mode: bool
+) -> dict[str, Any]:
+    """Return what the role `slurm` and the end of `site` do. `gres` is the new slurm.conf's.
+
+    A stray slurmd must not register before its turn. On a new node it would be given jobs. With an
+    old gres.conf it would make the controller drop a new type of GRES, until that next restarts.
+    """
     whys = {host: why for host in cluster.compute if (why := holds.why(cluster, host))}
     exempt = [host for host in cluster.compute if host not in whys and _is_exempt(cluster, host)]
     here = [host for host in in_run if host in whys and not check_mode]
-    known = _known(cluster) if here else ()
+    known = _known(cluster) if here else {}
     return {
         "holds": {**dict.fromkeys(map(cluster.node_name, exempt)), **holds.orders(cluster)},
         "entering": not check_mode
@@ -121,7 +127,7 @@ def for_site(cluster: Cluster, in_run: Collection[str], check_mode: bool) -> dic
         "strays": [
             host
             for host in here
-            if cluster.node_name(host) not in known
+            if known.get(name := cluster.node_name(host)) != gres.get(name)
             and "slurmd" in cluster.surveys[host]["slurm"]["running"]
         ],
         "gated": [host for host in here if whys[host] in holds.DUE and _can_try(cluster, host)],

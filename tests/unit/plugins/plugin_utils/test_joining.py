@@ -83,12 +83,19 @@ def test_a_slurmd_that_already_runs_on_a_new_node_is_stopped():
     found = cluster({"a": 8, "b": 8}, ["a"], {"b": {"hold": holds.make("joining", "new", "me", 0)}})
     for host in "ab":
         found.surveys[host]["slurm"]["running"] = ["slurmd"]
-    work = joining.for_site(found, ["ctl", "a", "b"], False)
+    work = joining.for_site(found, ["ctl", "a", "b"], {"a": "", "b": "gpu:8"}, False)
     assert (work["strays"], work["gated"], work["entering"]) == (["b"], ["b"], True)
 
 
+@pytest.mark.parametrize(("gres", "strays"), [("", []), ("gpu:a30:1", ["a"])])
+def test_a_repaired_nodes_slurmd_is_stopped_only_if_its_gres_changes(gres, strays):
+    found = cluster({"a": 8}, ["a"], {"a": {"hold": holds.make("changed", "new", "me", 0)}})
+    found.surveys["a"]["slurm"]["running"] = ["slurmd"]
+    assert joining.for_site(found, ["a"], {"a": gres}, False)["strays"] == strays
+
+
 def test_with_no_new_node_there_is_nothing_to_do():
-    assert not any(joining.for_site(cluster({"a": 8}, ["a"]), ["ctl", "a"], False).values())
+    assert not any(joining.for_site(cluster({"a": 8}, ["a"]), ["a"], {"a": ""}, False).values())
 
 
 def test_new_nodes_may_be_let_in_untested_but_no_repaired_one():
