@@ -21,6 +21,7 @@
     - name: Check the hosts' settings
       motley.cluster.host_checks:
       run_once: true
+      register: __motley_hosts_checked
 
     # Next, since it needs no ledger and so can say that the controller is down.
     - name: Check munge
@@ -62,45 +63,12 @@
         name: motley.cluster.slurm_accounts
         tasks_from: check
   tasks:
-    - name: Configure the network
-      ansible.builtin.import_role:
-        name: motley.cluster.network
-        tasks_from: apply
+    - name: Take changed settings to the hosts in service, in waves
+      ansible.builtin.include_tasks: tasks/host_waves.yml
+      when: __motley_hosts_checked.careful.waves
 
-    - name: Configure the firewall
-      ansible.builtin.import_role:
-        name: motley.cluster.firewall
-        tasks_from: apply
-
-    - name: Keep the clocks
-      ansible.builtin.import_role:
-        name: motley.cluster.timesync
-        tasks_from: apply
-
-    - name: Configure users and groups
-      ansible.builtin.import_role:
-        name: motley.cluster.identity
-        tasks_from: apply
-
-    - name: Tune the hosts
-      ansible.builtin.import_role:
-        name: motley.cluster.tuning
-        tasks_from: apply
-
-    - name: Configure and prove RDMA
-      ansible.builtin.import_role:
-        name: motley.cluster.rdma
-        tasks_from: apply
-
-    - name: Serve and attach storage
-      ansible.builtin.import_role:
-        name: motley.cluster.storage
-        tasks_from: apply
-
-    - name: Make the users' homes
-      ansible.builtin.import_role:
-        name: motley.cluster.identity
-        tasks_from: homes
+    - name: Run the host roles
+      ansible.builtin.import_tasks: tasks/host_roles.yml
 
     - name: See that a rebuilt controller has Slurm's saved state
       motley.cluster.recovery:
@@ -112,6 +80,12 @@
     - name: Hold each node at its release
       ansible.builtin.import_role:
         name: motley.cluster.release
+
+    - name: Note the settings that the host now follows
+      motley.cluster.careful_host:
+        step: stamp
+        fence: "{{ __motley_fence }}"
+      when: inventory_hostname in __motley_hosts_checked.careful.stale and not ansible_check_mode
 
     - name: Configure munge
       ansible.builtin.import_role:

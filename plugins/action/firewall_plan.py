@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from ..action_utils import careful
 from ..action_utils.cluster import ClusterAction
 from ..module_utils.errors import InputError
 from ..module_utils.firewall.host import digest
@@ -16,7 +17,7 @@ class ActionModule(ClusterAction):
     def work(self, args: dict[str, Any]) -> dict[str, Any]:
         surveys, controllers = self.surveys(), self.group("slurm_controller")
         reached = [surveys[host] for host in controllers if host in surveys]
-        applying = [host for host in self.batch if surveys[host]["firewall"]["applies"]]
+        applying = [h for h in careful.in_wave(self) if surveys[h]["firewall"]["applies"]]
         if controllers and not reached and any(surveys[h]["firewall"]["wanted"] for h in applying):
             raise InputError(
                 f"The firewall takes Slurm's ports from a controller, and {controllers[0]} was not "

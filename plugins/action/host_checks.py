@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from ..action_utils import careful
 from ..action_utils.cluster import ClusterAction
 from ..module_utils.host_roles import HOST_ROLES
 from ..plugin_utils import host_checks
@@ -14,5 +15,6 @@ class ActionModule(ClusterAction):
 
     def work(self, args: dict[str, Any]) -> dict[str, Any]:
         roles = [role for role in HOST_ROLES if args.get("role") in (None, role.key)]
-        self.warn(host_checks.check(roles, self.surveys(), self.task_vars["groups"]))
-        return {}
+        surveys = self.surveys()
+        self.warn(host_checks.check(roles, surveys, self.task_vars["groups"]))
+        return {} if args.get("role") else {"careful": careful.hosts(self, surveys)}

@@ -7,6 +7,7 @@ from contextlib import suppress
 from itertools import islice
 from typing import Any
 
+from ..action_utils import careful
 from ..action_utils.cluster import ClusterAction
 from ..module_utils import subnets
 from ..module_utils.errors import InputError
@@ -37,7 +38,10 @@ class ActionModule(ClusterAction):
         running = self.batch
         at, known = running.index(me), set(running)
         others = [host for host in self.group("all") if host not in known]
+        unchanged = careful.ahead(self)
         for host in [*running[at + 1 :], *running[:at], *others]:
+            if host in unchanged:
+                continue
             for each in self._interfaces(host, owner):
                 for text in each["addresses"]:
                     if subnets.within(text, [own]):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from ..action_utils import careful
 from ..action_utils.cluster import ClusterAction
 from ..plugin_utils import rdma_gate
 from ..plugin_utils.reports import by_message
@@ -21,8 +22,9 @@ class ActionModule(ClusterAction):
         return {**result, "faults": faults}
 
     def _plan(self) -> dict[str, Any]:
-        hosts = {}
-        for host, survey in self.surveys().items():
+        hosts, surveys = {}, self.surveys()
+        for host in filter(surveys.__contains__, careful.in_wave(self)):
+            survey = surveys[host]
             found = survey.get("rdma", {})
             # Check mode has not made the changes by which a host would be judged.
             if found.get("proves") and not (self.check_mode and found["changes"]):

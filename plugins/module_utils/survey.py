@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from . import distribution, munge, occupancy
+from .careful import marks
 from .errors import MotleyError
 from .hardware.record import discover
 from .hardware.table import parse_table
@@ -64,6 +65,7 @@ def software(
         "slurm": {**found["slurm"], **slurm.survey(slurm_dir, controller)},
         "jwt": jwt.survey(slurm_dir, controller),
         "keys": rotation.survey(),
+        "site": marks.look(),
         "time": time.time(),
     }
 

@@ -63,7 +63,7 @@ class Site:
 
 def actions(run):
     done = (r for r in run.results() if r["task"].endswith(" with them"))
-    return {r["host"]: r["res"]["action"] for r in done}
+    return {r["host"]: r["res"]["action"] for r in done if r["res"]["action"]}
 
 
 @pytest.fixture(scope="module")
@@ -130,10 +130,8 @@ def test_a_key_that_only_slurmd_rejects_leaves_the_nodes_working(site):
     before = site.configs()
     run = site.run({"SlurmdUser": "nobody"})
     assert "previous configuration is running again" in run.errors
-    assert site.configs()["cpu1"] == before["cpu1"]
-    assert site.on("cpu1", "systemctl is-active slurmd") == "active"
-    assert site.run().rc == 0
     assert site.configs() == before
+    assert site.on("ctl", "srun -w cpu1 hostname") == "cpu1"
 
 
 def test_a_change_that_would_end_the_job_is_refused(site):

@@ -249,7 +249,7 @@ class Slurm:
         wait_until(answered, 60)
 
 
-def _exemption() -> list[str]:
+def exemption() -> list[str]:
     """Where accounts are enforced, root has a QOS of its own that the site's limits leave out."""
     # Asked for one QOS by name, a slurmctld 22.05 that has no accounting crashes.
     shown = attempt(["scontrol", "show", "assoc_mgr", "flags=qos"]).out
@@ -270,7 +270,7 @@ def _srun(fields: Fields, job: Job) -> Output:
             f"--mem={job['memory_mib'] or 0}",
             f"--cpus-per-task={job['cpus']}" if job["cpus"] else "--exclusive",
             *([f"--gres={gres}"] if gres else []),
-            *_exemption(),
+            *exemption(),
             *job["command"],
         ],
         stdin=job["stdin"],

@@ -1,0 +1,1 @@
+"""Which hosts a `site` run would change, in what order, and whether a wave passed."""
