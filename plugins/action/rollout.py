@@ -83,9 +83,8 @@ class ActionModule(ClusterAction):
         revoked = revocation.new_notes(cluster, given, known, whoami()) if given else {}
         cluster.notes = {**cluster.notes, **revoked}
         plan = self._plan(view, self._selected if asked else [], slurm)
-        plan["deadline"] = deadline.make(
-            view, plan, self.variable("__motley_scheduler").get("jobs")
-        )
+        jobs = self.variable("__motley_scheduler").get("jobs")
+        plan["deadline"] = deadline.make(view, plan, jobs)
         plan["overtakes"] = overtakes and cluster.lock["seconds_left"] > 0
         others = rollout_summary.slurm_hosts(plan)
         due = bool(plan["hosts"] or plan["observe"] or others)
@@ -111,12 +110,10 @@ class ActionModule(ClusterAction):
             lease=LEASE,
             takeover=takeover,
         )["lock"]
-        if view.mode in ("upgrade", "cancel") and plan["deadline"] != cluster.notes.get(
-            deadline.NOTE
-        ):
-            self.ledger(
-                "write", generation=lock["generation"], notes={deadline.NOTE: plan["deadline"]}
-            )
+        noted = cluster.notes.get(deadline.NOTE)
+        if view.mode in ("upgrade", "cancel") and plan["deadline"] != noted:
+            notes = {deadline.NOTE: plan["deadline"]}
+            self.ledger("write", generation=lock["generation"], notes=notes)
         fence = {"ledger": lock["ledger"], "generation": lock["generation"]}
         return {**result, "fence": fence, "began": cluster.now}
 

@@ -25,7 +25,8 @@ LIVE = "lab-runtime,liblab-runtime"
 
 @pytest.fixture(scope="module")
 def lab():
-    with configured_lab("urgent", ["ctl", *NODES], {"motley_releases": RELEASES}) as made:
+    given = {"motley_releases": RELEASES, "motley_hold_new_nodes": False}
+    with configured_lab("urgent", ["ctl", *NODES], given) as made:
         yield made
 
 
@@ -52,7 +53,7 @@ def state(lab, job):
 
 
 def test_an_urgent_release_overtakes_a_rollout_that_waits_on_a_long_job(lab):
-    long = submit(lab, "-w cpu2 --requeue")
+    long = submit(lab, "-w cpu2 --requeue --time=3-0")
     array = submit(lab, "-w cpu2 --no-requeue --array=1 --time=2-0") + "_1"
     lab.run("ctl", "timeout 60 sh -c 'until [ $(squeue -h -t R | wc -l) = 2 ]; do sleep 1; done'")
     log = SlurmLog(lab)
@@ -61,14 +62,14 @@ def test_an_urgent_release_overtakes_a_rollout_that_waits_on_a_long_job(lab):
         rollout.until("for jobs to end on cpu2")
         urgent = {"release": "fix", "revoke": "autumn", "max_unavailable": 2, "deadline": "30s"}
         preview = play(lab, "urgent", check=True, **urgent)
-        assert re.search(rf"{long} +root +cpu2 +none +requeued", preview.text)
-        assert re.search(rf"{array} +root +cpu2 .* UTC +cancelled", preview.text)
+        assert re.search(rf"{long} +root +cpu2 +\S+ \S+ UTC +requeued", preview.text)
+        assert re.search(rf"{array} +root +cpu2 +\S+ \S+ UTC +cancelled", preview.text)
         assert (state(lab, long), rollout.process.poll()) == (("RUNNING", 0), None)
 
         began = time.time()
         with Background(lab, "urgent", variables(**urgent)) as run:
             run.until("cpu1 resumed")
-            # A job that is not on the list runs on while those that are on it are ended.
+            # A job that is not on the list outlives the run.
             with jobs_survive(lab, "cpu1"):
                 assert run.wait() == 0, run.output[-3000:]
             text = run.output
