@@ -138,7 +138,8 @@ class ClusterAction(Action):
         cluster = Cluster(
             layout, variables, surveys, ledger, accepted, losses=losses, by=self.operator
         )
-        if not self.variable("__motley_recovering"):
+        # Once this run has configured Slurm, its survey of a new controller is out of date.
+        if not self.variable("__motley_recovering") and "__slurm_config" not in self.task_vars:
             recovery.refuse_if_due(cluster)
         return cluster
 
