@@ -185,6 +185,8 @@ class ActionModule(ClusterAction):
             gift = self._plan_controller(cluster, note, work, lines)
             result["donor"] = gift["donor"]
         if moved and not begun:
+            if not (self._flag("slurm_risk_jobs") or self._flag(recovery.LOSE_JOBS)):
+                recovery.check_address(cluster, gift["files"], self._jobs)
             self._check_old_controller(cluster, old, gift["settings"], lines)
         silent = [host for host in layout.hosts if host not in looks]
         if silent:
@@ -275,7 +277,7 @@ class ActionModule(ClusterAction):
 
     def _loss(self, cluster: Cluster, note: dict[str, Any], work: dict[str, Any]) -> str | None:
         found = {
-            host: cluster.surveys.get(host, {}).get("slurm") for host in self.layout.controllers
+            host: cluster.surveys.get(host, {}).get("slurm", {}) for host in self.layout.controllers
         }
         running = [host for host, each in found.items() if each and "slurmctld" in each["running"]]
         if self._first in running:

@@ -181,6 +181,28 @@ def donor(
     return max(holders, key=lambda host: (host in cluster.layout.controllers, votes[has[host]]))
 
 
+def check_address(
+    cluster: Cluster, files: Mapping[str, str], jobs: Mapping[str, Sequence[str]]
+) -> None:
+    """A job's slurmstepd reports its end to the controllers that it knew when it began."""
+    first = cluster.layout.controllers[0]
+    given = cluster.variables[first].get("slurm_node_address")
+    own = {given, *(cluster.surveys[first][key] for key in ("address", "hostname"))}
+    known = {
+        line[key].rpartition("(")[2].rstrip(")")
+        for text in files.values()
+        for line in conf.parse(text)
+        for key in ("slurmctldhost", "slurmctldaddr", "controlmachine", "controladdr")
+        if key in line
+    }
+    if jobs and not own & known:
+        raise InputError(
+            f"{first} has an address that the running jobs do not know: {name_jobs(jobs)}. They "
+            "would go on, but Slurm would not hear of their end. Give it the old controller's "
+            "address, let them finish, or accept that with -e slurm_risk_jobs=true."
+        )
+
+
 def check_version(cluster: Cluster) -> None:
     """A newer slurmctld converts the state for good, and an older one cannot read it."""
     first = cluster.layout.controllers[0]

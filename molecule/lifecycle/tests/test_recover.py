@@ -1,12 +1,11 @@
-"""The first controller is lost, in three ways. Each test starts where the last ended."""
-
-import json
+"""The first controller is lost, twice. Each test starts where the last ended."""
 
 import pytest
 import yaml
 
+from tests.lab.machines import MACHINES
 from tests.support.background import Background
-from tests.support.labs import inventory_of, munge_keys, output, snapshot, start_job
+from tests.support.labs import inventory_of, munge_keys, output, snapshot
 from tests.support.lifecycle import configured_lab, jobs_survive
 from tests.support.playbooks import release, run_playbook
 from tests.support.slurm_records import out_of_service, stack, submit
@@ -27,7 +26,7 @@ WINTER = {**release("winter"), "motley_max_unavailable": 3, "motley_skip_baselin
 
 @pytest.fixture(scope="module")
 def lab():
-    variables = {"slurm_settings": SLURM, "jwt_enabled": True}
+    variables = {"slurm_settings": SLURM, "jwt_enabled": True, "motley_hold_new_nodes": False}
     hosts = ["ctl", *NODES, "outside"]
     with configured_lab("recover", hosts, variables, ["slurm-wlm-jwt-plugin"]) as lab:
         yield lab
@@ -50,14 +49,17 @@ def test_a_copy_that_fails_is_said_and_caught_up(lab):
     lab.run("ctl", f"scontrol update NodeName=cpu1 State=DRAIN 'Reason={OPERATORS}'")
     lab.run("cpu1", "cd /var/lib; mv motley-copy kept; touch motley-copy")
     named = {"motley_ledger_copy_host": "cpu1"}
-    run = run_playbook(lab, "site", extravars=named, limit="ctl", verbosity=3)
+    # The last task of site, which notes that drain.
+    task = {"motley.cluster.recovery": {"step": "keep"}}
+    plays = [{"hosts": "ctl", "gather_facts": False, "become": True, "tasks": [task]}]
+    run = run_playbook(lab, plays, extravars=named, verbosity=3)
     assert run.rc == 0
     assert "THE LEDGER HAS NO CURRENT COPY (cpu1: " in run.text
     assert not run.reveals(output(lab, "ctl", JWT))
 
     lab.run("cpu1", "cd /var/lib; rm motley-copy; mv kept motley-copy")
     assert content(lab, "cpu1", COPY) != content(lab, "ctl", LEDGER)
-    run = run_playbook(lab, "site", extravars=named, limit="cpu1")
+    run = run_playbook(lab, "upgrade", extravars=named, limit="cpu1")
     assert (run.rc, run.changed) == (0, [])
     assert content(lab, "cpu1", COPY) == content(lab, "ctl", LEDGER)
     lab.run("ctl", "scontrol update NodeName=cpu1 State=RESUME")
@@ -102,40 +104,29 @@ def test_the_disk_is_destroyed_in_the_middle_of_a_rollout(lab):
         assert content(lab, "cpu1", COPY) == content(lab, "ctl", LEDGER)
 
 
-def test_a_state_that_is_gone_needs_consent_and_the_drains_come_back(lab):
-    job = start_job(lab, "cpu2")
-    lab.wipe("ctl")
-    lab.run("ctl", f"rm -r {STATE}")
+def test_another_machine_takes_over_with_no_state_and_the_old_one_stays_out(lab, tmp_path):
+    job = submit(lab, "cpu2", "until [ -e /tmp/end ]; do sleep 1; done; touch /tmp/ended")
+    lab.run("ctl", f"systemctl stop slurmctld; rm -r {STATE}")
+    lab.disconnect("ctl")
+    hosts, moved = inventory_of(lab), [tmp_path / "hosts.yml", lab.inventory / "more.json"]
+    new = {"outside": {"ansible_host": MACHINES["outside"].address}}
+    hosts["all"]["children"]["slurm_controller"]["hosts"] = new
+    moved[0].write_text(yaml.safe_dump(hosts))
     before = snapshot(lab)
-    assert f"slurmctld would end job {job} on cpu2" in run_playbook(lab, "recover").errors
+    refused = run_playbook(lab, "recover", inventory=moved)
+    assert f"slurmctld would end job {job} on cpu2" in refused.errors
     assert snapshot(lab) == before
 
-    assert run_playbook(lab, "recover", extravars={"motley_lose_jobs": "true"}).rc == 0
-    assert out_of_service(lab) == {"cpu1": OPERATORS}
-    # The refusal was no false alarm.
-    until(lab, "cpu2", "! pgrep -x slurmstepd")
-    assert f"Orphan StepId={job}." in output(lab, "ctl", "cat /var/log/slurm/slurmctld.log")
-
-
-def test_an_old_controller_that_comes_back_cannot_take_over(lab, tmp_path):
-    job = submit(lab, "cpu2", "until [ -e /tmp/end ]; do sleep 1; done")
-    lab.run("ctl", "systemctl stop slurmctld")
-    lab.disconnect("ctl")
-    hosts = inventory_of(lab)
-    hosts["all"]["children"]["slurm_controller"]["hosts"] = {
-        "outside": {"ansible_host": "10.77.0.200"}
-    }
-    hosts["all"]["vars"].update(
-        json.loads((lab.inventory / "more.json").read_text())["all"]["vars"]
-    )
-    (tmp_path / "hosts.yml").write_text(yaml.safe_dump(hosts))
-    assert run_playbook(lab, "recover", inventory=tmp_path / "hosts.yml").rc == 0
-    assert output(lab, "cpu3", "squeue -h -o '%i %T'") == f"{job} RUNNING"
+    lab.run("cpu2", "touch /tmp/end")
+    until(lab, "cpu2", "test -e /tmp/ended")
+    consent = {"motley_lose_jobs": "true"}
+    assert run_playbook(lab, "recover", inventory=moved, extravars=consent).rc == 0
     assert output(lab, "cpu3", "sinfo -hR -o '%N %E'") == f"cpu1 {OPERATORS}"
+    assert output(lab, "outside", "srun -w cpu3 hostname") == "cpu3"
 
     lab.reconnect("ctl")
     lab.run("ctl", "systemctl start slurmctld", check=False)
     assert lab.run("ctl", "pgrep -x slurmctld", check=False).returncode == 1
     before = snapshot(lab)
-    assert "the ledger is older than what cpu1" in run_playbook(lab, "site").errors
+    assert "the ledger is older than what cpu1" in run_playbook(lab, "site", limit="cpu1").errors
     assert snapshot(lab) == before

@@ -151,6 +151,20 @@ def test_the_key_is_the_one_that_most_other_hosts_have():
         recovery.donor(cluster, {}, "another", True)
 
 
+@pytest.mark.parametrize(
+    ("hosts", "known"),
+    [("old(10.0.0.1)", False), ("ctl(10.0.0.1)", False), ("old(10.0.0.2)", True), ("ctl", True)],
+)
+def test_running_jobs_must_know_the_new_controllers_address(hosts, known):
+    surveys = {"ctl": {"hostname": "ctl", "address": "10.0.0.2"}}
+    cluster = SimpleNamespace(layout=LAYOUT, surveys=surveys, variables={"ctl": {}})
+    files = {"slurm.conf": f"SlurmctldHost=gone\nslurmctldhost={hosts}\n"}
+    recovery.check_address(cluster, files, JOBS if known else {})
+    if not known:
+        with pytest.raises(InputError, match=r"do not know: job 9 on.*slurm_risk_jobs"):
+            recovery.check_address(cluster, files, JOBS)
+
+
 def test_motleys_drains_follow_from_the_ledger():
     step = {"goal": "upgrade", "target": {"name": "winter"}}
     nodes = {
