@@ -33,10 +33,14 @@ GATE = """
   gather_facts: false
   tasks:
     - motley.cluster.scheduler:
+        drain: {a100-1: for a gate}
+    - motley.cluster.scheduler:
         run:
           a100-1:
             - {command: [nvidia-smi, -L], stdin: "", timeout: 60, gpus: null, cpus: 0,
                memory_mib: 0}
+    - motley.cluster.scheduler:
+        resume: [a100-1]
 """
 
 
@@ -98,17 +102,17 @@ def test_limits_change_and_go_and_only_what_motley_made_is_removed(lab):
     changed["slurm_accounts_tree"]["research"].update(grp_tres={"gpu": 0}, max_wall="1m")
     changed["slurm_accounts_users"].update(grace="research", daemon="guests")
     small = "qos name=small format=MaxWall,MaxTRESPerUser"
-    grace = "assoc user=grace format=MaxJobs"
+    grace = "assoc user=grace format=User,MaxJobs"
     lab.run("ctl", "sacctmgr -i modify user where name=grace set MaxSubmitJobs=77")
     try:
         run = role(lab, "slurm_accounts", changed, diff=True)
         assert "+QOS small: MaxTRESPerUser=gres/gpu=2 MaxWall=90" in run.stdout
-        assert (listed(lab, small), listed(lab, grace)) == (["01:30:00|gres/gpu=2"], [""])
+        assert (listed(lab, small), listed(lab, grace)) == (["01:30:00|gres/gpu=2"], ["grace|"])
         assert listed(lab, "assoc user=grace format=MaxSubmitJobs") == ["77"]
 
         # Root's default account now has no GPU, which must not keep a gate from its node.
         gate = run_playbook(lab, yaml.safe_load(GATE))
-        assert str(gate.results()[-1]["res"]).count("A100") == 4
+        assert gate.results()[1]["res"]["outputs"]["a100-1"][0]["out"].count("A100") == 4
 
         lab.run("ctl", "sacctmgr -i add user name=bin account=guests")
         run = role(lab, "slurm_accounts")
@@ -120,7 +124,6 @@ def test_limits_change_and_go_and_only_what_motley_made_is_removed(lab):
         assert listed(lab, "qos name=spare") == []
         assert listed(lab, small) == ["02:00:00|gres/gpu=1,mem=1.50G"]
     finally:
-        lab.run("ctl", "scontrol delete ReservationName=motley_a100-1", check=False)
         lab.run("ctl", "sacctmgr -i delete user where name=bin", check=False)
         lab.run("ctl", "sacctmgr -i modify user where name=grace set MaxSubmitJobs=-1")
         role(lab, "slurm_accounts")

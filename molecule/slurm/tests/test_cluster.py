@@ -137,11 +137,11 @@ def test_a_node_leaves_and_joins_a_busy_cluster(lab, job, tmp_path):
     hosts = inventory_of(lab)
     del hosts["all"]["children"]["slurm_compute"]["hosts"]["cpu1"]
     (smaller / "hosts.yml").write_text(yaml.safe_dump(hosts))
-    assert (
-        "'cpu', which is no host's motley_pool" in run_playbook(lab, PLAY, inventory=smaller).errors
-    )
+    without = {"slurm_switches": {"1": {}}}
+    refused = run_playbook(lab, PLAY, inventory=smaller, extravars=without)
+    assert "'cpu', which is no host's motley_pool" in refused.errors
 
-    without = {"slurm_partitions": {}, "slurm_switches": None}
+    without["slurm_partitions"] = {}
     try:
         assert run_playbook(lab, PLAY, inventory=smaller, extravars=without).rc == 0
         assert output(lab, "login", "sinfo -h -o %N") == "a100-1"

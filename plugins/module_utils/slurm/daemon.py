@@ -49,7 +49,8 @@ def ensure(
     note = storage.load_state(daemon)
     loaded = {name: note[name] for name in conf.FILES if note.get(name) is not None}
     source = note.get(_SOURCE, "") if conf_server is None else conf_server
-    result = {"changed": services.enable(daemon, check_mode), "action": None, "diff": []}
+    enabled = services.enable(daemon, check_mode)
+    result: dict[str, Any] = {"changed": enabled, "action": None, "diff": []}
     if conf_server is not None:
         pointed = configless.point_at(conf_server, check_mode)
         result.update(changed=result["changed"] or pointed["changed"], diff=pointed["diff"])
