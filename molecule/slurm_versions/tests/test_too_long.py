@@ -5,8 +5,12 @@ from tests.support.slurm_versions import OLD, everywhere, lab_with, play
 
 
 def test_the_step_from_22_05_to_24_11_is_refused():
-    with lab_with("long", ["ctl"], ("bookworm", "trixie"), {"slurm_compute": ["ctl"]}) as lab:
+    groups = {"slurm_database": ["ctl"], "slurm_compute": ["ctl"]}
+    with lab_with("long", ["ctl"], ("bookworm", "trixie"), groups) as lab:
+        # Debian 13's munge would not install here, so its packages are offered only afterwards.
+        lab.run("ctl", "mv /etc/apt/sources.list.d/later.list /root; apt-get update")
         assert play(lab, "site", "summer").rc == 0
+        lab.run("ctl", "mv /root/later.list /etc/apt/sources.list.d; apt-get update")
         was = snapshot(lab)
         run = play(lab, "upgrade", "autumn", approve_slurm=OLD)
         assert "The step to Slurm 24.11 is too long" in run.errors
