@@ -199,7 +199,8 @@ class Slurm:
 
 def _exemption() -> list[str]:
     """Where accounts are enforced, root has a QOS of its own that the site's limits leave out."""
-    shown = attempt(["scontrol", "show", "assoc_mgr", "flags=qos", f"qos={GATE_QOS}"]).out
+    # Asked for one QOS by name, a slurmctld 22.05 that has no accounting crashes.
+    shown = attempt(["scontrol", "show", "assoc_mgr", "flags=qos"]).out
     return ["--account=root", f"--qos={GATE_QOS}"] if f"QOS={GATE_QOS}(" in shown else []
 
 
