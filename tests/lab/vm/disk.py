@@ -51,7 +51,7 @@ _INSTALLED = (
 _MASKED = (
     *("apt-daily.timer", "apt-daily-upgrade.timer", "dpkg-db-backup.timer", "e2scrub_all.timer"),
     *("e2scrub_reap", "fstrim.timer", "getty.target", "systemd-binfmt", "systemd-logind"),
-    *("systemd-networkd-wait-online", "systemd-pstore"),
+    "systemd-pstore",
 )
 _MODULE = "usr/src/lab-module-1.0"
 _FILES = {
@@ -67,6 +67,11 @@ _FILES = {
     "etc/ssh/sshd_config.d/lab.conf": "HostKey /etc/ssh/ssh_host_ed25519_key\nUsePAM no\n",
     "etc/systemd/network/lab-vm1.network": (
         f"[Match]\nMACAddress={VM.mac}\n[Network]\nAddress={VM.address}/24\n"
+    ),
+    # slurmd and NFS mounts fail before there is an address. A test's interfaces hold up no boot.
+    "etc/systemd/system/systemd-networkd-wait-online.service.d/lab.conf": (
+        "[Service]\nExecStart=\n"
+        "ExecStart=/lib/systemd/systemd-networkd-wait-online --interface=enp0s4 --timeout=600\n"
     ),
     "etc/systemd/system/lab-first-boot.service": (
         "[Unit]\nConditionPathExists=!/var/lib/lab-booted\nBefore=ssh.service\n"
