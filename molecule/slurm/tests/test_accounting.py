@@ -59,10 +59,11 @@ def as_grace(lab, command):
 
 
 def recorded(lab, job):
-    """Return a job's row once its end has reached the database."""
+    """Return a job's row once its start and its end have reached the database, in either order."""
     show = f"sacct -anPX -j {job} -o State,User,Account,QOS,AllocTRES"
     for _ in range(60):
-        if (row := output(lab, "ctl", show)).startswith("COMPLETED"):
+        row = output(lab, "ctl", show)
+        if row.startswith("COMPLETED") and "Unknown" not in row:
             break
         time.sleep(0.5)
     return row.split("|")

@@ -69,6 +69,8 @@ def ensure(
         log = conf.settings(conf.read(directory / "slurm.conf")).get(f"{daemon}logfile", "")
         try:
             _activate(daemon, action, node, timeout)
+            if daemon == "slurmctld" and not standby and _has_unsaved_state(directory):
+                _activate(daemon, "restarted", node, timeout)
         except MotleyError as error:
             message = f"{error} {_last_errors(log)}"
             previous = loaded or (_replaced(backups) if action != "started" else {})
@@ -89,6 +91,17 @@ def ensure(
 def restart_controller() -> None:
     """Restart slurmctld with the files that it has, and wait until it answers."""
     _activate("slurmctld", "restarted", None, 300)
+
+
+def _has_unsaved_state(directory: Path) -> bool:
+    """A new slurmctld writes some of its state only after five minutes, or when it is stopped.
+
+    Were it to crash before that, no controller later than 24.11 would start on what it left.
+    """
+    if (conf.version_of(version("slurmctld")) or (0, 0)) <= (24, 11):
+        return False
+    state = conf.settings(conf.read(directory / "slurm.conf")).get("statesavelocation", "")
+    return not Path(state, "assoc_usage").exists()
 
 
 def _unshared(directory: Path) -> list[str]:
