@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
+from ..action_utils.adopted import is_left_alone
 from ..action_utils.cluster import ClusterAction
 from ..module_utils.ledger import refuse_if_locked
-from ..module_utils.values import parse_flag
 from ..plugin_utils import (
     acceptance,
     holds,
@@ -66,8 +66,7 @@ class ActionModule(ClusterAction):
         }
 
     def _is_as_adopted(self, host: str, release: dict[str, Any], survey: Mapping[str, Any]) -> bool:
-        name = "release_as_adopted"
-        wanted = parse_flag(self.host_variable(host, name) or False, f"{host}: {name}")
+        wanted = is_left_alone(self, host)
         return wanted and "adopted" in release and not stacks.departures(release["stack"], survey)
 
     def _record(self, cluster: Cluster, held: dict[str, dict[str, Any]]) -> dict[str, Any]:

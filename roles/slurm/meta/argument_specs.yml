@@ -71,9 +71,22 @@ argument_specs:
         description: Install logrotate, with a rule for each of the daemons' logs that has none.
         type: bool
         default: true
+      slurm_adopted_files:
+        description:
+          - The texts of a site's own files by name, as C(adopt) writes them. Motley then edits
+            these in place of writing its own.
+        type: dict
+      slurm_adopted_variants:
+        description: For the C(hosts) of each entry, the C(files) that differ there; V(null) for none.
+        type: list
+        elements: dict
+      slurm_class_features:
+        description: Give adopted nodes their hardware class as one more feature.
+        type: bool
       slurm_forget:
         description:
           - Nodes, as a host list, and partitions to drop though Motley did not configure them.
+          - In an adopted cluster, also keys, includes, features and GRES names.
         type: raw
       slurm_switches:
         description: The network, for C(topology.conf). Each switch has C(nodes) or C(switches).
