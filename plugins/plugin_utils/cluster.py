@@ -201,7 +201,7 @@ class Cluster:
         )
 
     def class_feature(self, class_name: str) -> str | None:
-        """Return the feature that a class's nodes must have. Adopted ones may have only their own."""
+        """Return the feature that a class's nodes must have. Adopted ones keep their own."""
         return None if self.notes.get(ADOPTED) else class_name
 
     def node_name(self, host: str) -> str:
