@@ -11,7 +11,7 @@ from ..module_utils import files
 from ..module_utils.errors import InputError, MotleyError
 from ..module_utils.ledger import refuse_if_locked
 from ..module_utils.slurm.survey import digest
-from ..module_utils.values import parse_flag, parse_text
+from ..module_utils.values import parse_text
 from ..plugin_utils import reports, slurm_config
 from ..plugin_utils.adoption import base, checks, inventory
 from ..plugin_utils.adoption.plan import Plan
@@ -30,7 +30,7 @@ class ActionModule(ClusterAction):
         results = {host: self.host_variable(host, "__adopt_found") for host in self.batch}
         plan = Plan(cluster, {host: each["found"] for host, each in results.items()}, options)
         differing = plan.differing()
-        if plan.old and differing and not parse_flag(self.setting(_AGAIN) or False, _AGAIN):
+        if plan.old and differing and not self.flag(_AGAIN):
             raise InputError(
                 f"{compress(differing)}: Slurm's files there are not those of {base.FILES}. Take "
                 f"the hosts' files with -e {_AGAIN}=true, which replaces your edits to that "

@@ -5,15 +5,12 @@ from __future__ import annotations
 import base64
 from typing import Any
 
-from ..action_utils.base import whoami
 from ..action_utils.cluster import ClusterAction
 from ..action_utils.munge import given_key
 from ..module_utils.errors import InputError
 from ..module_utils.ledger import ROTATION, is_rotation, refuse_if_locked
 from ..module_utils.munge import fingerprint
-from ..module_utils.values import parse_flag
 from ..plugin_utils import jwt_plan, key_rotation
-from ..plugin_utils.rollout.ledger import LEASE
 
 
 class ActionModule(ClusterAction):
@@ -42,16 +39,13 @@ class ActionModule(ClusterAction):
             fence=plan["fence"],
         )
 
-    def _flag(self, name: str) -> bool:
-        return parse_flag(self.setting(name) or False, name)
-
     def _given(self, names: list[str]) -> dict[str, bytes]:
         return {name: key for name in names if (key := given_key(self, name))}
 
     def _open(self) -> dict[str, Any]:
         cluster = self.cluster()
         # A rotation may always be taken over by another: the fence stops the earlier one.
-        takeover = is_rotation(cluster.lock["holder"]) or self._flag("motley_takeover")
+        takeover = is_rotation(cluster.lock["holder"]) or self.flag("motley_takeover")
         if not takeover:
             refuse_if_locked(cluster.lock)
         plan = key_rotation.plan(
@@ -59,20 +53,13 @@ class ActionModule(ClusterAction):
             {str(host) for host in self.task_vars["ansible_play_hosts_all"]},
             self.setting(key_rotation.VARIABLE),
             {name: fingerprint(key) for name, key in self._given(["munge", "jwt"]).items()},
-            self._flag("slurm_risk_jobs"),
+            self.flag("slurm_risk_jobs"),
         )
         self.warn(plan.pop("warnings"))
         primary = cluster.surveys[cluster.layout.controllers[0]]["slurm"]
         plan["owner"], plan["uid"] = jwt_plan.owner(primary, None)
         if plan["due"] and not self.check_mode:
-            lock = self.ledger(
-                "acquire",
-                generation=cluster.lock["generation"],
-                holder=f"{ROTATION}, by {whoami()}",
-                lease=LEASE,
-                takeover=takeover,
-            )["lock"]
-            plan["fence"] = {"ledger": lock["ledger"], "generation": lock["generation"]}
+            plan["fence"] = self.acquire(cluster, ROTATION, takeover=takeover)
         return {**plan, "changed": plan["due"]}
 
     def _draw(self, plan: dict[str, Any]) -> dict[str, Any]:
@@ -104,6 +91,6 @@ class ActionModule(ClusterAction):
                 missing={h: n for h, n in nodes.items() if h not in here and rotation["pause"]},
                 present=[each for each in nodes if each in here],
                 backups=[name for each, name in plan["backups"].items() if each not in here],
-                risk=self._flag("slurm_risk_jobs"),
+                risk=self.flag("slurm_risk_jobs"),
             )
         return facts

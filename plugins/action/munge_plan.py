@@ -7,7 +7,6 @@ from typing import Any
 from ..action_utils.cluster import ClusterAction
 from ..action_utils.munge import given_key
 from ..module_utils.errors import InputError
-from ..module_utils.values import parse_flag
 from ..plugin_utils import munge_plan
 
 
@@ -28,7 +27,7 @@ class ActionModule(ClusterAction):
             controllers,
             given=given_key(self),
             chosen_host=chosen,
-            replace=parse_flag(self.setting("munge_replace_key") or False, "munge_replace_key"),
+            replace=self.flag("munge_replace_key"),
         )
         if judge not in self.batch:
             munge_plan.require_judge(surveys, judge, plan)

@@ -4,29 +4,26 @@ from __future__ import annotations
 
 import time
 import uuid
-from contextlib import suppress
-from functools import cached_property
 from typing import Any
 
 from ansible.utils.display import Display
 
 from ..action_utils import remote
-from ..action_utils.cluster import ClusterAction
+from ..action_utils.ledger_search import SearchingAction
 from ..action_utils.munge import given_key
-from ..module_utils import ledger_copy
-from ..module_utils.errors import InputError, MotleyError
+from ..module_utils.errors import InputError
 from ..module_utils.ledger import is_rotation
 from ..module_utils.munge import fingerprint
 from ..module_utils.slurm import guard
 from ..module_utils.storage_role.settings import within
-from ..module_utils.values import parse_flag, parse_mapping
+from ..module_utils.values import parse_mapping
 from ..plugin_utils import jwt_plan, recovery, slurm_settings
 from ..plugin_utils.cluster import Cluster
 from ..plugin_utils.hostlist import abbreviate
-from ..plugin_utils.recovery import CONTROLLER, DRAINS, KEEPSAKES, RECOVERY, Source
+from ..plugin_utils.recovery import CONTROLLER, DRAINS, KEEPSAKES, RECOVERY
 
 
-class ActionModule(ClusterAction):
+class ActionModule(SearchingAction):
     def work(self, args: dict[str, Any]) -> dict[str, Any]:
         step = args["step"]
         if step == "look":
@@ -40,117 +37,12 @@ class ActionModule(ClusterAction):
         steps = {"keep": self._keep, "open": self._open, "admit": self._admit, "close": self._close}
         return steps[step]()
 
-    @property
-    def _first(self) -> str:
-        return self.layout.controllers[0]
-
-    def _flag(self, name: str) -> bool:
-        return parse_flag(self.setting(name) or False, name)
-
-    def _on(self, host: str, step: str, fence: object = None, **facts: Any) -> dict[str, Any]:
-        directory = self.variable("slurm_config_dir") or self.host_variable(
-            host, "slurm_config_dir"
-        )
-        where = {"directory": directory or None, "path": self.copied.path}
-        return remote.call(self, host, "recovery", step=step, facts=facts, fence=fence, **where)
-
-    def _keep(self) -> dict[str, Any]:
-        """Put into the ledger what only the first controller has, if that may have changed."""
-        noted = (self.variable("__release_plan") or {}).get("noted")
-        seen = self.surveys().get(self._first, {}).get("keepsakes")
-        rewritten = (self.variable("__jwt_plan") or {}).get("hosts") or any(
-            (self.variable(name) or {}).get(key)
-            for name, key in (("__slurm_accounts_check", "due"), ("__munge_plan", "reopen"))
-        )
-        due = self._unnoted(noted, seen) if noted is not None and seen else {CONTROLLER: None}
-        if self.check_mode or not (due or rewritten):
-            return {"changed": bool(noted) and CONTROLLER in due}
-        return {"changed": self._note_controller(self.ledger("read", hosts=[]), {})}
-
-    def _unnoted(self, notes: dict[str, Any], summary: dict[str, Any]) -> dict[str, Any]:
-        alone = len(jwt_plan.holders(self.layout)) == 1
-        given = any(self.settings(("jwt_key", "jwt_key_file")).values())
-        now = {
-            CONTROLLER: {
-                "host": self._first,
-                "state_host": self.layout.state_host,
-                "notes": summary["notes"],
-                "jwt": summary["jwt"],
-                "escrow": bool(summary["jwt"]) and alone and not given,
-            },
-            DRAINS: summary["drains"],
-        }
-        return {k: v for k, v in now.items() if v is not None and v != notes.get(k, {})}
-
-    def _note_controller(self, found: dict[str, Any], more: dict[str, Any]) -> bool:
-        had = self._on(self._first, "keepsakes")
-        notes = self._unnoted(found["notes"], had["summary"])
-        if CONTROLLER in notes:
-            key = had["kept"]["jwt"] if notes[CONTROLLER]["escrow"] else None
-            notes[KEEPSAKES] = {**had["kept"], "jwt": key}
-        if notes or more:
-            self.ledger("write", generation=found["lock"]["generation"], notes={**notes, **more})
-        return CONTROLLER in notes
-
-    @cached_property
-    def _looks(self) -> dict[str, dict[str, Any]]:
-        results = ((h, self.host_variable(h, "__motley_look") or {}) for h in self.layout.hosts)
-        return {host: result["look"] for host, result in results if "look" in result}
-
-    @property
-    def _jobs(self) -> dict[str, list[str]]:
-        return {host: look["jobs"] for host, look in self._looks.items() if look["jobs"]}
-
-    def _visit(self, hosts: list[str]) -> None:
-        """Look at hosts that are in none of the cluster's groups, if they answer."""
-        for host in set(hosts) & set(self.group("all")) - {*self.layout.hosts, *self._looks}:
-            with suppress(MotleyError):
-                self._looks[host] = {**self._on(host, "look")["look"], "jobs": []}
-
-    def _source(self) -> Source:
-        home = self.layout.state_host
-        found = recovery.sources(self.layout, self._looks)
-        own = next((each for each in found if each[:2] == (home, "ledger")), None)
-        other = next((each for each in found if each != own), None)
-        look = {"operation": "look", "path": self.copied.path, "change": other and other.head}
-        knows = bool(own and other and self.call("ledger_copy", **look)["knows"])
-        return recovery.choose(own, other, knows)
-
-    def _path(self, source: Source) -> str:
-        return str(ledger_copy.PATH) if source.kind == "copy" else self.copied.path
-
-    def _read(self, source: Source) -> dict[str, Any]:
-        return remote.call(self, source.host, "ledger", path=self._path(source), sealed=True)
-
-    def _find(self) -> tuple[Source, Cluster]:
-        layout = self.layout
-        selected = {str(host) for host in self.task_vars["ansible_play_hosts_all"]}
-        if left := set(layout.hosts) - selected:
-            raise InputError(
-                f"--limit leaves out {abbreviate(left)}, and every host must learn of a recovery. "
-                "Run without it; hosts that are down do no harm."
-            )
-        self._visit([layout.state_host, *self.copied.hosts])
-        for host in dict.fromkeys([self._first, layout.state_host]):
-            if host not in self._looks:
-                raise InputError(
-                    f"{host} does not answer. Install an operating system on it, or put another "
-                    "host in its place in the inventory, and run again."
-                )
-        source = self._source()
-        found = self._read(source)
-        noted = found["notes"].get(CONTROLLER, {})
-        self._visit([noted[key] for key in ("host", "state_host") if key in noted])
-        if (better := self._source()) != source:  # The old state host may still have the ledger.
-            source, found = better, self._read(better)
-        return source, Cluster(layout, self.host_variables(), self.surveys(), found)
-
     def _open(self) -> dict[str, Any]:
         source, cluster = self._find()
         layout, first, looks = self.layout, self._first, self._looks
         note = dict(cluster.notes.get(RECOVERY) or {"fenced": [], "marked": [], "open": None})
         doubt = recovery.doubts(source, looks, self.copied.hosts)
-        if doubt and not self._flag(recovery.ACCEPT_STALE):
+        if doubt and not self.flag(recovery.ACCEPT_STALE):
             raise InputError(
                 f"The newest ledger found, on {source.host}, may lack changes: {doubt}. Bring back "
                 f"the host with the newer one, or go on with -e {recovery.ACCEPT_STALE}=true."
@@ -185,7 +77,7 @@ class ActionModule(ClusterAction):
             gift = self._plan_controller(cluster, note, work, lines)
             result["donor"] = gift["donor"]
         if moved and not begun:
-            if not (self._flag("slurm_risk_jobs") or self._flag(recovery.LOSE_JOBS)):
+            if not (self.flag("slurm_risk_jobs") or self.flag(recovery.LOSE_JOBS)):
                 recovery.check_address(cluster, gift["files"], self._jobs)
             self._check_old_controller(cluster, old, gift["settings"], lines)
         silent = [host for host in layout.hosts if host not in looks]
@@ -236,7 +128,7 @@ class ActionModule(ClusterAction):
         """Return what a blank controller is to get, and refuse what would cost jobs or a key."""
         first, key = self._first, given_key(self)
         recovery.check_version(cluster)
-        lose = self._flag(recovery.LOSE_JOBS)
+        lose = self.flag(recovery.LOSE_JOBS)
         donor = recovery.donor(cluster, self._jobs, fingerprint(key) if key else None, lose)
         gift = {**self._on(donor or first, "donate"), "donor": donor or ""}
         gift["kept"] = self._keepsakes(cluster) if recovery.is_blank(cluster) else {}
@@ -290,7 +182,7 @@ class ActionModule(ClusterAction):
             self._jobs,
             silent=[host for host in self.layout.compute if host not in self._looks],
             backups=[host for host in running if found[host]["cluster"]["has_state"]],
-            lose_jobs=self._flag(recovery.LOSE_JOBS),
+            lose_jobs=self.flag(recovery.LOSE_JOBS),
         )
 
     def _check_old_controller(

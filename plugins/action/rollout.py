@@ -103,18 +103,11 @@ class ActionModule(ClusterAction):
             status = "planned" if due else "partial" if plan["left_out"] else "done"
             remaining = list(dict.fromkeys([*plan["hosts"], *plan["left_out"], *others]))
             return {**result, "outcome": {"status": status, "done": [], "remaining": remaining}}
-        lock = self.ledger(
-            "acquire",
-            generation=cluster.lock["generation"],
-            holder=f"{rollout_summary.title(plan)}, by {whoami()}",
-            lease=LEASE,
-            takeover=takeover,
-        )["lock"]
+        fence = self.acquire(cluster, rollout_summary.title(plan), takeover=takeover)
         noted = cluster.notes.get(deadline.NOTE)
         if view.mode in ("upgrade", "cancel") and plan["deadline"] != noted:
             notes = {deadline.NOTE: plan["deadline"]}
-            self.ledger("write", generation=lock["generation"], notes=notes)
-        fence = {"ledger": lock["ledger"], "generation": lock["generation"]}
+            self.ledger("write", generation=fence["generation"], notes=notes)
         return {**result, "fence": fence, "began": cluster.now}
 
     @property

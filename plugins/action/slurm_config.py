@@ -7,7 +7,6 @@ from typing import Any
 from ..action_utils import adopted, careful, fabric
 from ..action_utils.cluster import ClusterAction
 from ..module_utils.ledger import refuse_if_locked
-from ..module_utils.values import parse_flag
 from ..plugin_utils import (
     holds,
     joining,
@@ -32,8 +31,7 @@ class ActionModule(ClusterAction):
         config = adopted.render(self, cluster, options)
         in_run = [host for host in self.batch if host in cluster.surveys]
         overwrite, risk_jobs = (
-            parse_flag(self.setting(name) or False, name)
-            for name in ("slurm_overwrite_config", "slurm_risk_jobs")
+            self.flag(name) for name in ("slurm_overwrite_config", "slurm_risk_jobs")
         )
         if not args.get("render"):
             warnings = slurm_checks.check(

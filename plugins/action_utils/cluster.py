@@ -7,11 +7,13 @@ from functools import cached_property
 from typing import Any
 
 from ..module_utils.errors import InputError
+from ..module_utils.values import parse_flag
 from ..plugin_utils import recovery
 from ..plugin_utils.cluster import HOST_VARIABLES, Cluster
 from ..plugin_utils.fleet import parse_hosts
 from ..plugin_utils.layout import GROUPS, Layout, parse_layout
-from .base import Action, plain
+from ..plugin_utils.rollout.ledger import LEASE
+from .base import Action, plain, whoami
 from .copying import CopiedLedger
 
 _UNSET: tuple[object, ...] = (None, "", [], {})
@@ -88,6 +90,10 @@ class ClusterAction(Action):
             owner, found = host, value
         return found
 
+    def flag(self, name: str) -> bool:
+        """Return a cluster-wide switch that is off unless set."""
+        return parse_flag(self.setting(name) or False, name)
+
     def settings(self, names: Iterable[str]) -> dict[str, Any]:
         return {name: self.setting(name) for name in names}
 
@@ -115,6 +121,17 @@ class ClusterAction(Action):
         if operation == "read":
             return self.copied.read(**args)
         return self.copied.change(operation, **args)
+
+    def acquire(self, cluster: Cluster, purpose: str, *, takeover: bool) -> dict[str, Any]:
+        """Take the lock, and return the fence for the steps that change a host."""
+        lock = self.ledger(
+            "acquire",
+            generation=cluster.lock["generation"],
+            holder=f"{purpose}, by {whoami()}",
+            lease=LEASE,
+            takeover=takeover,
+        )["lock"]
+        return {"ledger": lock["ledger"], "generation": lock["generation"]}
 
     def host_variables(self) -> dict[str, dict[str, Any]]:
         return {

@@ -13,7 +13,6 @@ from ..module_utils import ledger_copy
 from ..module_utils.errors import InputError, MotleyError
 from ..module_utils.ledger import PATH
 from ..module_utils.recovery import drains_of
-from ..module_utils.values import parse_flag
 from ..plugin_utils import lineage, recovery
 from . import remote
 from .base import plain
@@ -60,7 +59,7 @@ class CopiedLedger:
             if "copy" not in witnesses.get(host, {}) and host not in self._gone:
                 with suppress(MotleyError):
                     witnesses[host] = remote.call(action, host, "ledger_copy", operation="look")
-        anew = parse_flag(action.setting("motley_new_ledger") or False, "motley_new_ledger")
+        anew = action.flag("motley_new_ledger")
         had = found["notes"].get(lineage.REPLACES, [])
         given_up = lineage.check(action.layout, found["head"], had, witnesses, anew=anew)
         self._replaces = [*had, *given_up]
