@@ -45,7 +45,9 @@ def adopt(
         elif debian and name == "common-account":  # So does Debian's, once it has SSSD.
             new = f"account substack {name}"
         lines += [line] if new == line else [_OFF + line, new + _TAG]
-    exempt = [f"user = {name}" for name in users] + [f"user ingroup {name}" for name in groups]
+    # The module lets root in by itself, but not if it cannot be loaded, as while Slurm is moved.
+    exempt = [f"user = {name}" for name in dict.fromkeys(["root", *users])]
+    exempt += [f"user ingroup {name}" for name in groups]
     lines += [f"account sufficient pam_succeed_if.so quiet {rule}{_TAG}" for rule in exempt]
     lines.append(f"account required pam_slurm_adopt.so{_TAG}")
     # The copies first, so that sshd never names a file that is not there.

@@ -119,7 +119,7 @@ def _pam_files(wanted: Data) -> Mapping[Path, str | None]:
             raise MotleyError(f"slurm_pam_adopt is on, and there is no {_PAM}/sshd. Install sshd.")
         # Whoever Ansible logs in as must get in again, whatever the inventory says.
         login = os.environ.get("SUDO_USER") or wanted["login"]
-        users = sorted({*wanted["users"], login} - {"root", None})
+        users = sorted({*wanted["users"], login} - {None})
         new = pam.adopt(text, lambda name: storage.read(_PAM / name), users, wanted["groups"])
     elif text and pam.restore(text).splitlines() != text.splitlines():
         new = {"sshd": pam.restore(text)}

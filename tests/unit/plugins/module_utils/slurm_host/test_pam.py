@@ -27,6 +27,7 @@ def test_debian_gets_a_session_without_systemd_and_keeps_its_jumps():
     assert active(files["sshd"]) == [
         "account substack common-account",
         "@include motley-common-session",
+        "account sufficient pam_succeed_if.so quiet user = root",
         "account sufficient pam_succeed_if.so quiet user = deploy",
         "account sufficient pam_succeed_if.so quiet user ingroup wheel",
         "account required pam_slurm_adopt.so",
