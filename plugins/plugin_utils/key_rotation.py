@@ -13,6 +13,7 @@ from .cluster import Cluster
 from .hostlist import compress, expand
 from .jwt_plan import holders
 from .munge_plan import check_clocks
+from .slurm_versions import refuse_if_moving
 
 VARIABLE = "motley_rotate_keys"
 _TITLES = {"munge": "munge", "jwt": "JWT"}
@@ -53,6 +54,8 @@ def plan(
         raise InputError(f"{first}: the first controller could not be reached. Bring it back.")
     primary = surveys[first]
     begun = primary["keys"].get("rotation")
+    if not begun:
+        refuse_if_moving(cluster)
     if not primary["munge"]["key"] or not (begun or "slurmctld" in primary["slurm"]["running"]):
         raise InputError(f"{first}: slurmctld is not running with munge there. Run site first.")
     check_clocks(surveys, first)

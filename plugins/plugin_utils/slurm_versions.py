@@ -100,6 +100,16 @@ def _same(pin: str, installed: str) -> bool:
     return fits(installed, pin) or fits(pin, installed)
 
 
+def refuse_if_moving(cluster: Cluster) -> None:
+    """slurmdbd may still be converting the database, which a restart would cut short."""
+    seen = {host: survey["slurm"] for host, survey in cluster.surveys.items()}
+    if moving := [host for host, found in seen.items() if found.get("moving")]:
+        raise InputError(
+            f"{compress(moving)}: the move to Slurm {seen[moving[0]]['moving']} was interrupted. "
+            "Run 'upgrade' again to finish it."
+        )
+
+
 def for_site(cluster: Cluster, held: Mapping[str, Data]) -> dict[str, str]:
     """Return the version for each visited host that has no Slurm yet, where a release names one.
 
@@ -107,11 +117,7 @@ def for_site(cluster: Cluster, held: Mapping[str, Data]) -> dict[str, str]:
     """
     layout, has = cluster.layout, recorded(cluster)
     seen = {host: survey["slurm"] for host, survey in cluster.surveys.items()}
-    if moving := [host for host, found in seen.items() if found.get("moving")]:
-        raise InputError(
-            f"{compress(moving)}: the move to Slurm {seen[moving[0]]['moving']} was interrupted. "
-            "Run 'upgrade' again to finish it."
-        )
+    refuse_if_moving(cluster)
     named = agreed((host, found.get("named")) for host, found in seen.items())
     stacks = {host: release["stack"] for host, release in held.items()}
     # On a new cluster, by what the controller is about to get.

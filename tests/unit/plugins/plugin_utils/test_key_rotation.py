@@ -56,6 +56,12 @@ def test_refusals(options, message):
         plan(**options)
 
 
+def test_no_daemon_restarts_while_slurms_own_move_is_unfinished():
+    first = host("ctl", slurm={"running": ["slurmctld"], "moving": "26.05"}, keys={})
+    with pytest.raises(InputError, match=r"ctl: the move to Slurm 26\.05 was interrupted"):
+        key_rotation.plan(cluster({"ctl": first, "n1": host("n1")}), ["ctl", "n1"], None, {}, False)
+
+
 def test_no_jwt_key_to_rotate():
     with pytest.raises(InputError, match="keeps no JWT key"):
         key_rotation.parse_choice("jwt", ["munge"])
