@@ -105,8 +105,6 @@ def setup(
         parse_flag(options.get(name) or False, name)
         for name in ("slurmdbd_switch_database", "slurm_risk_jobs")
     )
-    if not risk_jobs:
-        _check_gathering(settings, running)
     client = {key: settings[key] for key in _CLIENT if key in settings}
     return {
         "client": {**client, "clustername": settings["clustername"].lower()},
@@ -121,19 +119,6 @@ def setup(
         if _enforces(settings) or not wanted
         else ["No limit is enforced while AccountingStorageEnforce is off. Declare the users."],
     }
-
-
-def _check_gathering(settings: Mapping[str, str], running: Mapping[str, Any]) -> None:
-    """A step keeps the plugin that it began with, and slurmd then hangs on asking for its usage."""
-    old, new = (each.get("jobacctgathertype", "") for each in (running["settings"], settings))
-    gathers = [text not in ("", "jobacct_gather/none") for text in (old, new)]
-    if any(gathers) and old != new and running["jobs"] and running["jobs"]["nodes"]:
-        raise InputError(
-            f"JobAcctGatherType would change from {old or 'none'} to {new or 'none'}, which "
-            "Slurm allows only while no job runs. Until then, put "
-            f"'JobAcctGatherType: {old or 'null'}' in slurm_settings; or accept that the running "
-            "jobs' steps may hang, with -e slurm_risk_jobs=true."
-        )
 
 
 def _enforces(settings: Mapping[str, str]) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import posixpath
 from collections.abc import Collection, Mapping
 from typing import Any
 
@@ -11,7 +12,7 @@ from ..module_utils.slurm.names import of as names_of
 from ..module_utils.slurm.survey import digest
 from ..module_utils.values import parse_mapping, parse_names
 from . import slurm_membership
-from .adoption import base, checks
+from .adoption import base, checks, hardware
 from .cluster import Cluster
 from .hostlist import compress, expand
 from .slurm_config import Config
@@ -59,10 +60,11 @@ def check(
     slurm_membership.refuse_strangers(primary, running, config.whole, forget)
     if not risk_jobs:
         _check_jobs(primary, now["cluster"], config)
+        _check_gathering(primary, now["cluster"], config)
     warnings = [*config.warnings, *_shared_domains(cluster)]
     unknown = [host for host in cluster.layout.hosts if host not in cluster.records]
     if config.adopted:
-        warnings += checks.miscounted(cluster, config.files)
+        warnings += hardware.miscounted(cluster, config.files)
     elif unknown:
         warnings.append(f"{compress(unknown)}: never reached, so not in slurm.conf yet.")
     served = "enable_configless" in flags(config.settings, "SlurmctldParameters")
@@ -121,7 +123,8 @@ def _check_hosts(
 def _check_state(primary: str, now: Mapping[str, Any], config: Config) -> None:
     for key in ("ClusterName", "StateSaveLocation") if now["has_state"] else ():
         old, new = now["settings"][key.lower()], config.settings[key.lower()]
-        if old.rstrip("/").lower() != new.rstrip("/").lower():
+        plain = str.lower if key == "ClusterName" else posixpath.normpath
+        if plain(old) != plain(new):
             raise InputError(
                 f"{primary}: slurm_settings.{key} is {new!r}, and the cluster's saved state goes "
                 f"with {old!r}. Remove the setting; or stop slurmctld, and move the state away "
@@ -154,6 +157,19 @@ def _check_nodes_kept(cluster: Cluster, now: Mapping[str, Any]) -> None:
             f"{compress(missing)}: in the running slurm.conf, but never reached by Motley, so "
             "the new file would drop them. Include them in the run, or remove them from the "
             "inventory."
+        )
+
+
+def _check_gathering(primary: str, now: Mapping[str, Any], config: Config) -> None:
+    """A step keeps the plugin that it began with, and slurmd then hangs on asking for its usage."""
+    old, new = (each.get("jobacctgathertype", "") for each in (now["settings"], config.settings))
+    gathers = [text not in ("", "jobacct_gather/none") for text in (old, new)]
+    if any(gathers) and old != new and now["jobs"] and now["jobs"]["nodes"]:
+        raise InputError(
+            f"{primary}: JobAcctGatherType would change from {old or 'none'} to {new or 'none'}, "
+            "which Slurm allows only while no job runs. Until then, put "
+            f"'JobAcctGatherType: {old or 'null'}' in slurm_settings; or accept that the running "
+            "jobs' steps may hang, with -e slurm_risk_jobs=true."
         )
 
 

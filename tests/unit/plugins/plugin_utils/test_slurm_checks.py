@@ -65,6 +65,13 @@ def test_a_change_that_ends_jobs_needs_an_empty_queue_or_consent(change, message
     assert attempt(**change, jobs=IDLE) == attempt(**change, risk_jobs=True) == []
 
 
+def test_running_steps_keep_their_gathering_plugin_also_without_accounting():
+    settings = {"JobAcctGatherType": "jobacct_gather/linux"}
+    with pytest.raises(InputError, match="ctl: JobAcctGatherType would change from none to"):
+        attempt(settings=settings)
+    assert attempt(settings=settings, jobs=IDLE) == attempt(settings=settings, risk_jobs=True) == []
+
+
 FOREIGN = with_c1(slurm={"files": {"gres.conf": {"ours": False}}})
 REFUSED = {
     "a foreign file": ({"nodes": FOREIGN}, "Motley did not write gres.conf on c1"),
@@ -72,6 +79,7 @@ REFUSED = {
     "no manager": ({"nodes": with_c1(slurm={"manager": None})}, "c1: munge or Slurm is missing"),
     "another name": ({"settings": {"ClusterName": "new"}}, "saved state goes with 'cluster'"),
     "another state": ({"settings": {"StateSaveLocation": "/new"}}, "move the state away"),
+    "a path's case": ({"settings": {"StateSaveLocation": "/var/lib/Slurm/slurmctld"}}, "away from"),
     "a node never seen": ({"nodes": {"g1": NODES["g1"]}, "absent": ["c1"]}, "would drop them"),
     "no controller": ({"settings": {"KillWait": 1}, "limit": ["c1"]}, "ctl is not in this run"),
 }
