@@ -16,7 +16,6 @@ from .layout import Layout
 from .munge_plan import Surveys
 
 SETTINGS = ("jwt_enabled", "jwt_key", "jwt_key_file", "slurm_config_dir")
-_DEBIAN_UID = 64030
 
 
 def is_on(options: Mapping[str, Any], rest: Iterable[object], surveys: Surveys) -> bool:
@@ -63,7 +62,7 @@ def owner(primary: Mapping[str, Any], given: object) -> tuple[str, int | None]:
         **slurm_settings.adopted(primary["cluster"]["settings"], has_file),
     }
     user = slurm_settings.overlay(base, given, "slurm_settings", (0, 0)).get("SlurmUser", "root")
-    return user, (primary["uid"] or _DEBIAN_UID) if user == "slurm" else None
+    return user, (primary["uid"] or slurm_settings.DEBIAN_UID) if user == "slurm" else None
 
 
 class Plan(NamedTuple):

@@ -44,7 +44,6 @@ SETTINGS = (
 )
 _HEADER = f"{conf.MARK} from the inventory and the nodes' hardware. Edits here are overwritten."
 _NEWEST: Version = (99, 0)
-_DEBIAN_UID = 64030
 _EXCEPT = "PropagateResourceLimitsExcept"
 
 
@@ -179,7 +178,7 @@ def _database_address(cluster: Cluster, host: str) -> str:
 def account(cluster: Cluster, config: Config) -> int | None:
     """Return the number that the user slurm must have everywhere; None under another SlurmUser."""
     known = cluster.surveys[cluster.layout.controllers[0]]["slurm"]["uid"]
-    return (known or _DEBIAN_UID) if config.settings["slurmuser"] == "slurm" else None
+    return (known or slurm_settings.DEBIAN_UID) if config.settings["slurmuser"] == "slurm" else None
 
 
 def conf_server(cluster: Cluster, config: Config, options: Mapping[str, Any]) -> str:

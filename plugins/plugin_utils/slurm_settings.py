@@ -11,6 +11,7 @@ from ..module_utils.values import parse_mapping
 from . import slurm_times
 
 Version = tuple[int, int]
+DEBIAN_UID = 64030  # Of the user slurm.
 
 # A running cluster depends on these, so they keep the values that it has.
 ADOPTED = {
@@ -31,6 +32,8 @@ _OWN_LINES = {
     "controlmachine": "Controllers come from the group slurm_controller.",
     "include": "Put 'Include PATH' in slurm_extra_lines.",
 }
+_LIMITS = ("maxtime", "defaulttime")
+_PERIODS = ("prioritydecayhalflife", "prioritymaxage", "prioritycalcperiod", "preemptexempttime")
 # Key, value (None for any), the release that dropped it, and what to do.
 _DROPPED = (
     ("selecttype", "select/cons_res", (23, 11), "Use select/cons_tres."),
@@ -162,7 +165,10 @@ def _value(key: str, value: object, what: str) -> str:
     if value is None or isinstance(value, Mapping):
         found = "has an empty entry" if value is None else "is a mapping"
         raise InputError(f"{what} {found}. Write text, a number or a list of them.")
-    if key in ("maxtime", "defaulttime") and not isinstance(value, str):
+    is_time = key in _LIMITS or key in _PERIODS
+    # YAML makes no number below 60 of a clock's time.
+    small = key in _PERIODS and isinstance(value, int) and value < 60
+    if is_time and not small and not isinstance(value, str):
         raise InputError(f"{what} is {value}, and YAML reads 12:00:00 as 43200. Quote the time.")
     text = str(value).strip()
     if re.search(r'[\x00-\x1f\x7f"\\]', text):
@@ -170,7 +176,7 @@ def _value(key: str, value: object, what: str) -> str:
             f"{what} is {shown}. Slurm's files cannot hold a line break, a double quote or a "
             "backslash in a value; remove it."
         )
-    return slurm_times.for_slurm(text, what) if key in ("maxtime", "defaulttime") else text
+    return slurm_times.for_slurm(text, what) if is_time else text
 
 
 def pairs(settings: Mapping[str, str]) -> list[str]:

@@ -10,6 +10,10 @@ OVERLAYS = {
     "any case": ({"returntoservice": 2}, {"ReturnToService": "2"}),
     "null removes": ({"RETURNTOSERVICE": None}, {}),
     "a list": ({"ReturnToService": ["a", 1, True]}, {"ReturnToService": "a,1,YES"}),
+    "periods": (
+        {"ReturnToService": None, "PriorityDecayHalfLife": 0, "PriorityMaxAge": "7d"},
+        {"PriorityDecayHalfLife": "0", "PriorityMaxAge": "7-00:00:00"},
+    ),
     "YAML's off": ({"PreemptMode": False}, {"ReturnToService": "1", "PreemptMode": "OFF"}),
 }
 
@@ -28,6 +32,8 @@ REFUSED = {
     "a line break": ({"A": "b\nC=d"}, "cannot hold a line break"),
     "a password": ({"JobCompPass": 'a"b'}, "JobCompPass is a secret"),
     "sexagesimal": ({"MaxTime": 43200}, "Quote the time"),
+    "a sexagesimal period": ({"PriorityMaxAge": 43200}, "Quote the time"),
+    "a malformed period": ({"PreemptExemptTime": "soon"}, "PreemptExemptTime is 'soon'"),
     "dropped": ({"SelectType": "select/cons_res"}, "dropped in 23.11; this cluster has 24.11"),
 }
 
