@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from ..action_utils import adopted
 from ..action_utils.membership import MembershipAction
 from ..module_utils.errors import InputError
 from ..module_utils.ledger import refuse_if_locked
@@ -24,6 +25,7 @@ class ActionModule(MembershipAction):
         outcome = acceptance.decide(
             cluster, chosen, self.losses, self.operator, dry=self.check_mode
         )
+        adopted.refuse_outdated(self, cluster, outcome)
         result = {**outcome.result, "hold": {}, "fence": cluster.fence}
         if self.check_mode:
             return {**result, "gates": [], "changed": bool(outcome.nodes)}

@@ -13,7 +13,7 @@ from ..module_utils.ledger import refuse_if_locked
 from ..module_utils.slurm.survey import digest
 from ..module_utils.values import parse_text
 from ..plugin_utils import reports, slurm_config
-from ..plugin_utils.adoption import base, checks, inventory
+from ..plugin_utils.adoption import base, hardware, inventory
 from ..plugin_utils.adoption.plan import Plan
 from ..plugin_utils.cluster import ADOPTED, Cluster
 from ..plugin_utils.hostlist import compress
@@ -57,7 +57,7 @@ class ActionModule(ClusterAction):
                     {"host": host, "kind": "adopted", "detail": self.operator} for host in nodes
                 ],
             )
-        self.warn(plan.warnings + checks.miscounted(cluster, config.files))
+        self.warn(plan.warnings + hardware.miscounted(cluster, config.files))
         lines = reports.classes(cluster) + self._summary(plan, config, written)
         return {
             "changed": due or written["changed"],

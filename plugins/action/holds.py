@@ -12,9 +12,10 @@ from typing import Any
 
 from ansible.utils.display import Display
 
+from ..action_utils import adopted
 from ..action_utils.cluster import ClusterAction
 from ..module_utils.errors import InputError, MotleyError
-from ..module_utils.values import parse_flag, parse_text
+from ..module_utils.values import parse_flag
 from ..plugin_utils import holds, repair
 from ..plugin_utils.fleet import parse_hosts
 from ..plugin_utils.reports import by_message
@@ -70,8 +71,7 @@ class ActionModule(ClusterAction):
     def _take(self, view: View) -> Outcome:
         if parse_flag(self.variable("motley_repaired") or False, "motley_repaired"):
             raise InputError("Give motley_repaired on the command line: -e motley_repaired=true.")
-        hosts, given = self._named(), self.variable("motley_reason")
-        reason = "" if given is None else parse_text(given, "motley_reason")
+        hosts, reason = self._named(), holds.parse_reason(self.variable("motley_reason"))
         outcome = repair.take(view, hosts, reason, self.operator)
         names = {host: view.cluster.node_name(host) for host in hosts}
         outcome.result.update(names=names, patience=view.options.time_limit)
@@ -109,6 +109,7 @@ class ActionModule(ClusterAction):
 
     def _accept(self, view: View) -> Outcome:
         outcome = repair.give_back(view, self._named(), self.losses, self.operator)
+        adopted.refuse_outdated(self, view.cluster, outcome)
         controller = self.layout.controllers[0]
         if outcome.events and controller not in self.batch:
             raise InputError(

@@ -7,8 +7,8 @@ from typing import Any
 from ..action_utils.membership import MembershipAction
 from ..module_utils.errors import InputError
 from ..module_utils.ledger import refuse_if_locked
-from ..module_utils.values import parse_flag, parse_text
-from ..plugin_utils import retirement
+from ..module_utils.values import parse_flag
+from ..plugin_utils import holds, retirement
 from ..plugin_utils.fleet import parse_hosts
 
 
@@ -25,15 +25,10 @@ class ActionModule(MembershipAction):
         elif args["step"] == "begin":
             self.require_controller()
             view = self.view(cluster, self.variable("__motley_nodes"))
-            outcome = retirement.begin(view, hosts, self._reason(), self.operator)
+            reason = holds.parse_reason(self.variable("motley_reason")) or "no reason given"
+            outcome = retirement.begin(view, hosts, reason, self.operator)
             outcome.result.update(leaving=not self.check_mode, limit=view.options.time_limit)
         else:
             outcome = retirement.finish(self.view(cluster, self.variable("__motley_empty")), hosts)
             outcome.result["outsiders"] = self.outsiders(cluster, outcome.result["outcome"]["done"])
         return {**outcome.result, "changed": self.save(cluster, outcome), "fence": cluster.fence}
-
-    def _reason(self) -> str:
-        reason = parse_text(self.variable("motley_reason") or "no reason given", "motley_reason")
-        if not reason.isprintable():
-            raise InputError(f"motley_reason is {reason!r}. Write it on one line.")
-        return reason

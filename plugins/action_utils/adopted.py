@@ -5,12 +5,14 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
+from ..module_utils.errors import InputError
 from ..module_utils.slurm import hidden
 from ..module_utils.slurm.survey import digest
 from ..module_utils.values import parse_flag
 from ..plugin_utils import slurm_config
-from ..plugin_utils.adoption import base
+from ..plugin_utils.adoption import base, hardware
 from ..plugin_utils.cluster import ADOPTED, Cluster
+from ..plugin_utils.rollout.ledger import Outcome
 from .base import plain
 from .cluster import ClusterAction
 
@@ -27,6 +29,19 @@ def render(
         found = action.call("slurm_files", directory=directory, secrets=sorted(names))
         options = {**options, "secrets": plain(found["secrets"])}
     return slurm_config.render(cluster, options)
+
+
+def refuse_outdated(action: ClusterAction, cluster: Cluster, outcome: Outcome) -> None:
+    """Accept no hardware that an adopted line would misdescribe. A dry run only says so."""
+    kept = base.parse(action.settings((base.FILES,))) if base.note(cluster) else None
+    coming = {host: parts["record"]["hardware"] for host, parts in outcome.nodes.items()}
+    lines = hardware.outdated(cluster, kept, coming) if kept else []
+    if lines and not action.check_mode:
+        raise InputError(
+            "Nothing was accepted, because the adopted slurm.conf describes the old hardware. "
+            f"{' '.join(lines)} Then run this again."
+        )
+    outcome.result["lines"] += [f"Would be refused: {line}" for line in lines]
 
 
 def is_left_alone(action: ClusterAction, host: str) -> bool:

@@ -10,6 +10,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
+from ..module_utils.errors import InputError
+from ..module_utils.values import parse_text
 from .cluster import Cluster
 
 Hold = Mapping[str, Any]
@@ -29,6 +31,14 @@ _LONGEST = 200
 
 def make(why: str, reason: str, by: str, now: float) -> dict[str, Any]:
     return {"why": why, "reason": reason, "by": by, "time": now}
+
+
+def parse_reason(value: object) -> str:
+    """Slurm lists a node on one line, and its reason is a part of that."""
+    reason = "" if value is None else " ".join(parse_text(value, "motley_reason").split())
+    if not reason.isprintable():
+        raise InputError(f"motley_reason is {value!r}. Write it without control characters.")
+    return reason
 
 
 def why(cluster: Cluster, host: str) -> str | None:

@@ -36,7 +36,9 @@ def begin(view: View, hosts: Sequence[str], reason: str, by: str) -> Outcome:
         hold = cluster.stored(host, "hold")
         if host in new:
             hold = holds.make(RETIRING, reason, by, cluster.now)
-            outcome.note(host, RETIRING, f"by {by}: {reason}", hold=hold, step=None)
+            step = view.step(host)  # Should it come back, then on the release that it last passed.
+            back = {"release": step["fallback"]} if step.get("dirty") else {}
+            outcome.note(host, RETIRING, f"by {by}: {reason}", hold=hold, step=None, **back)
         outcome.result["hold"][cluster.node_name(host)] = holds.order(hold)
         jobs = view.state(host)["jobs"]
         when = f"after job {', '.join(jobs)}" if jobs else "at once, since it is empty"

@@ -8,14 +8,9 @@ from collections.abc import Collection, Mapping
 from typing import Any
 
 from ...module_utils.errors import InputError
-from ...module_utils.slurm import names
-from ...module_utils.slurm.text import Files
 from ...module_utils.values import parse_names
-from .. import slurm_nodes
 from ..cluster import Cluster
 from ..hostlist import compress
-from ..reports import by_message
-from . import nodes
 from .base import note
 
 
@@ -59,29 +54,6 @@ def with_origins(cluster: Cluster, now: Mapping[str, Any]) -> Mapping[str, Any]:
     kinds = (each.partition(" ") for each in now["names"])
     written += [{"partitionname": name} for kind, _, name in kinds if kind == "partition"]
     return {**now, "written": written}
-
-
-def miscounted(cluster: Cluster, texts: Mapping[str, str]) -> list[str]:
-    """An adopted line keeps its GRES, so say where those are not what the node has."""
-    found, lines = [], nodes.defined(Files(texts))
-    for host in cluster.compute:
-        if line := lines.get(cluster.node_name(host)):
-            devices = slurm_nodes.devices(cluster.records[host]["hardware"], host)
-            has, listed = sum(d.name == "gpu" for d in devices), _gpus(line.keys.get("gres", ""))
-            if has != listed:
-                found.append(
-                    (
-                        host,
-                        f"slurm.conf lists {listed} GPUs and the record {has}, so 'upgrade' leaves "
-                        "it out. Repair it, or correct its Gres in slurm_adopted_files.",
-                    )
-                )
-    return by_message(found)
-
-
-def _gpus(text: str) -> int:
-    parts = [part for part in text.split(",") if "gpu" in names.gres(part)]
-    return sum(int(last) if (last := part.split(":")[-1]).isdigit() else 1 for part in parts)
 
 
 def refusal(foreign: Mapping[str, Collection[str]], has_files: bool) -> str:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping
+from itertools import takewhile
 from typing import NamedTuple
 
 from ...module_utils.slurm.text import Files, Statement, statements
@@ -160,6 +161,12 @@ def enter(files: Files, name: str, pool: str | None) -> None:
     known = partitions(files)
     partition = pool or next((key for key, line in known.items() if is_default(line)), "all")
     if partition in known:
-        _join(known[partition], [name])
+        line, inherited = known[partition], None
+        for each in takewhile(lambda each: each is not line, files.walk(CONF, "partitionname")):
+            if (each.get("partitionname") or "").upper() == "DEFAULT":
+                inherited = inherited if each.get("nodes") is None else each.get("nodes")
+        if line.get("nodes") is None:  # A list of its own takes the place of the DEFAULT line's.
+            line.update({"Nodes": inherited})
+        _join(line, [name])
     else:
         files.append(CONF, Statement.of({"PartitionName": partition, "Nodes": name}))

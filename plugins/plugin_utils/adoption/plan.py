@@ -80,6 +80,13 @@ class Plan:
                 f"{self.primary} is first in slurm_controller, and its slurm.conf names "
                 f"{', '.join(named) or 'no controller'}. List the same hosts in the same order."
             )
+        features = set() if self.noted or self.old else set(names.of(texts))
+        if taken := sorted(each for each in self.workloads if f"feature {each}" in features):
+            raise InputError(
+                f"{self.primary}: slurm.conf has the feature {', '.join(taken)}, which 'site' "
+                "would take from each node that has not qualified for the workload of that name. "
+                "Rename it in motley_workloads."
+            )
         live = self.found[self.primary].get("live")
         if not live:
             self.warnings.append(f"{self.primary}: slurmctld is not running; only files were read.")

@@ -190,6 +190,9 @@ def settle(
 def _pass(view: View, host: str, tally: str, outcome: Outcome) -> None:
     record = changes.tested(view.cluster.records[host])
     outcome.note(host, "checked", f"on {view.release(host)['name']} ({tally})", record=record)
+    if holds.why(view.cluster, host) not in _TESTABLE:  # Somebody has asked for it meanwhile.
+        _keep(view, host, view.cluster.stored(host, "hold"), outcome)
+        return
     outcome.result["resume"].append(view.cluster.node_name(host))
     outcome.result["passed"].append(host)
 

@@ -5,13 +5,21 @@ import yaml
 from ansible_collections.motley.cluster.plugins.module_utils.errors import InputError
 from ansible_collections.motley.cluster.plugins.module_utils.slurm import conf, hidden, names
 from ansible_collections.motley.cluster.plugins.module_utils.slurm.survey import digest
+from ansible_collections.motley.cluster.plugins.module_utils.slurm.text import Files
 from ansible_collections.motley.cluster.plugins.plugin_utils import slurm_checks, slurm_config
-from ansible_collections.motley.cluster.plugins.plugin_utils.adoption import database, inventory
+from ansible_collections.motley.cluster.plugins.plugin_utils.adoption import (
+    database,
+    hardware,
+    inventory,
+    nodes,
+)
+from ansible_collections.motley.cluster.plugins.plugin_utils.adoption.base import Base
 from ansible_collections.motley.cluster.plugins.plugin_utils.adoption.plan import Plan
 from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.support.surveys import cluster, survey
+from tests.support.surveys import hardware as machine
 
 FILES = {
     "slurm.conf": """\
@@ -184,6 +192,71 @@ def test_a_node_of_a_new_class_is_out_of_reach_of_default_lines():
     assert (first["nodename"], first["gres"]) == ("small", "gpu:h100:2")
     assert "+ PartitionName=two Nodes=small" in edits(config)
     assert "NodeName=small Name=gpu Type=h100" in config.files_of("small")["gres.conf"]
+
+
+@pytest.mark.parametrize(("usual", "due"), [("c[1-2]", "c[1-2],small"), ("ALL", "ALL")])
+def test_a_new_node_does_not_displace_those_that_a_partition_inherits(usual, due):
+    text = f"PartitionName=DEFAULT Nodes={usual}\nPartitionName=batch Default=YES\n"
+    files = Files({"slurm.conf": text + "PartitionName=DEFAULT Nodes=g1\n"})
+    nodes.enter(files, "small", None)
+    assert nodes.partitions(files)["batch"].get("nodes") == due
+
+
+def test_a_workload_may_not_take_over_a_feature_of_the_sites():
+    with pytest.raises(InputError, match="has the feature nvlink"):
+        adopt(options={"motley_workloads": {"nvlink": {}}})
+
+
+def outdated(new, gres="gpu:hopper:8", given=None):
+    text = f"NodeName=dgx CPUs=256 RealMemory=500000 Gres={gres}\n"
+    stored = {"dgx": {"record": {"hardware": machine(8)}}}
+    found = cluster({}, {"dgx": {"slurm_node_settings": given}}, stored)
+    return " ".join(hardware.outdated(found, Base({"slurm.conf": text}, {}), {"dgx": new}))
+
+
+def with_a100s(count):
+    new = machine(8)
+    for card in new["accelerators"][:count]:
+        card["pci_id"] = "10de:20b0"
+    return new
+
+
+OUTDATED = {
+    "a lost GPU": (machine(7), "gpu:hopper:8", {"Gres": "gpu:hopper:7"}),
+    "no type": (machine(7), "gpu:8,nic:1", {"Gres": "gpu:7,nic:1"}),
+    "no GPU left": (machine(0), "gpu:8", {"Gres": None}),
+    "two models": (with_a100s(1), "gpu:hopper:8", {"Gres": "gpu:a100:1,gpu:hopper:7"}),
+    "the old model's name": (with_a100s(8), "gpu:H100:8", {"Gres": "gpu:a100:8"}),
+    "memory": (machine(8, memory_mib=257500), "gpu:8", {"RealMemory": "251904"}),
+    "CPUs": (
+        machine(8, cpu={"sockets": 2, "cores": 128, "threads": 128}),
+        "gpu:8",
+        {"CPUs": "128", "Sockets": "2", "CoresPerSocket": "64", "ThreadsPerCore": "1"},
+    ),
+}
+
+
+@pytest.mark.parametrize(("new", "gres", "due"), OUTDATED.values(), ids=OUTDATED)
+def test_changed_hardware_is_told_its_line_and_that_line_is_enough(new, gres, due):
+    said = outdated(new, gres)
+    assert yaml.safe_load(said[said.index("{") : said.index("}") + 1]) == due
+    assert outdated(new, gres, due) == ""
+
+
+def test_the_correction_has_gres_conf_and_reaches_the_nodes_line():
+    assert "'Name=gpu Type=hopper File=/dev/nvidia[0-6]'" in outdated(machine(7))
+    assert "'Name=gpu File=/dev/nvidia[0-6]'" in outdated(machine(7), "gpu:8")
+    config = site(variables={"dgx": {"slurm_node_settings": {"Gres": "gpu:hopper:7"}}})
+    assert "+ NodeName=g1 NodeHostname=dgx Gres=gpu:hopper:7 Feature=ib,nvlink" in edits(config)
+    assert (
+        '{Gres: "gpu:hopper:8"}'
+        in hardware.miscounted(seen(ON, note=adopt().note()), config.files)[0]
+    )
+
+
+def test_a_line_that_the_change_does_not_concern_is_no_obstacle():
+    assert outdated(machine(8), "gpu:4") == ""
+    assert outdated(with_a100s(1), "gpu:8") == ""
 
 
 def test_a_node_that_leaves_goes_from_every_list_and_its_names_need_consent():

@@ -5,7 +5,7 @@ from contextlib import suppress
 import pytest
 from ansible_collections.motley.cluster.plugins.module_utils import scheduler
 from ansible_collections.motley.cluster.plugins.module_utils.errors import InputError
-from ansible_collections.motley.cluster.plugins.plugin_utils import holds, repair
+from ansible_collections.motley.cluster.plugins.plugin_utils import holds, repair, retirement
 from ansible_collections.motley.cluster.plugins.plugin_utils.rollout import gating
 from ansible_collections.motley.cluster.plugins.plugin_utils.rollout import steps as rollout_steps
 from ansible_collections.motley.cluster.plugins.plugin_utils.rollout.options import parse_options
@@ -191,3 +191,27 @@ def test_a_repair_is_no_way_around_accept(sim):
     sim.take("a1", reason="another")
     sim.give_back("a1")
     assert sim.holds() == {"a1": "differs"}
+
+
+def test_a_pass_does_not_return_a_node_that_a_technician_took_during_the_gates(sim):
+    sim.hold("a1", holds.JOINING)
+    judged = rollout_steps.judge(sim.view(), {"a1": None}).result
+    outputs = scheduler.run_gates(sim, judged["run"])
+    sim._write(repair.take(sim.view(View), ["a1"], "fan 3", "me"))  # Its drain is yet to come.
+    settled = gating.settle(sim.view(), judged["gates"], {}, outputs)
+    assert [event["kind"] for event in settled.events] == ["checked"]
+    sim._follow(settled)
+    assert (sim.out_of_service(), sim.nodes["a1"].reason) == (["a1"], "motley: repair: fan 3")
+
+
+def test_a_retired_node_that_a_rollout_stranded_keeps_its_last_good_release(sim):
+    sim.nodes["a1"].cannot_install = ("1", "2")
+    sim.play()
+    outcome = retirement.begin(sim.view(View), ["a1"], "sold", "me")
+    assert outcome.nodes["a1"]["release"]["name"] == "old"
+
+
+def test_a_reason_becomes_one_line():
+    assert holds.parse_reason("Xid 79,\r\nfan 3\n") == "Xid 79, fan 3"
+    with pytest.raises(InputError, match="control characters"):
+        holds.parse_reason("\x1b[31m")
