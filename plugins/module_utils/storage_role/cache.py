@@ -12,7 +12,7 @@ from ..packages.repositories import merged
 from ..part import Data
 from ..rehearsal import own_file
 from ..values import format_size
-from . import table
+from . import settings, table
 
 TMPFILES = Path("/etc/tmpfiles.d/motley-cache.conf")
 
@@ -32,6 +32,9 @@ def converge(cache: Data | None, check_mode: bool) -> dict[str, Any]:
         # A cache that has filled up is no reason to stop configuring the cluster.
         if not path.exists():
             raise MotleyError(f"{warnings[0]} It has {format_size(free)}.")
-    rule = f"e {path.resolve()} - - - {cache['max_age']}s\n" if cache["max_age"] else ""
+    rule = ""
+    if cache["max_age"]:
+        swept = settings.cache_path(str(path.resolve()), f"The target of storage_cache's {path}")
+        rule = f"e {swept} - - - {cache['max_age']}s\n"
     result = files.sync([table.directory(cache), own_file(TMPFILES, rule)], check_mode)
     return merged(result, {"warnings": warnings})

@@ -54,8 +54,10 @@ def converge(wanted: Data, check_mode: bool) -> dict[str, Any]:
     if not check_mode:
         converge(wanted, True)  # Every refusal comes before the first change.
     results = []
-    for path in sorted(_fstab(ours=True).keys() - {line.path for line, _ in plan}, reverse=True):
-        if live := table.mounted().get(path):
+    had = _fstab(ours=True)
+    for path in sorted(had.keys() - {line.path for line, _ in plan}, reverse=True):
+        live, theirs = table.mounted().get(path), _fstab(ours=False).get(path)
+        if live and _came_from(had[path], live) and not (theirs and _is_source(theirs, live)):
             results.append(_unmount(live, state, check_mode))
         results.append(_write(path, None, check_mode))
     for line, entry in plan:
@@ -137,7 +139,7 @@ def _keep(line: Mount, entry: Data, state: str | None, check_mode: bool) -> dict
         if old and old.options != line.options:
             warnings.append(f"The new options of {path} take effect when it is next mounted.")
         results.append({"warnings": warnings})
-    elif live and not old:
+    elif live and not (old and _came_from(old, live)):
         raise MotleyError(
             f"{live.source} is mounted at {path}, where storage_mounts wants {line.source}. "
             "Unmount it, or correct the entry."
@@ -160,6 +162,11 @@ def _is_source(line: Mount, live: Mount) -> bool:
     if line.kind != "none" or live.is_remote:
         return live.source == line.source
     return os.path.exists(line.source) and os.path.samefile(line.source, line.path)
+
+
+def _came_from(old: Mount, live: Mount) -> bool:
+    """The site may have put another file system in the place of Motley's."""
+    return live.kind == old.kind or _is_source(old, live)
 
 
 def _guard_state(path: str, state: str | None) -> None:

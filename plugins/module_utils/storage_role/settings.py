@@ -70,6 +70,8 @@ def parse(options: Data, host: str) -> dict[str, Any]:
         "cache": _cache(options["cache"]) if options.get("cache") not in (None, "", {}) else None,
         "state": _state(options.get("slurm_settings")) if "mounts" in options else None,
     }
+    if wanted["cache"] and wanted["cache"]["max_age"]:
+        _refuse_swept(wanted, _state(options.get("slurm_settings")))
     for mount in wanted["mounts"] or []:
         if wanted["cache"] and mount["server"] != host and within(wanted["cache"]["path"], mount):
             raise InputError(
@@ -77,6 +79,20 @@ def parse(options: Data, host: str) -> dict[str, Any]:
                 "Name a directory on a local disk."
             )
     return wanted
+
+
+def _refuse_swept(wanted: Data, state: str | None) -> None:
+    cache = wanted["cache"]
+    # The cache itself may be exported.
+    kept = {e["path"]: "the export" for e in wanted["exports"] or [] if e["path"] != cache["path"]}
+    if state:
+        kept[posixpath.normpath(state.strip())] = "Slurm's state in"
+    for path, what in kept.items():
+        if within(path, cache):
+            raise InputError(
+                f"storage_cache.max_age would delete the old files of {what} {path}. Give the "
+                f"cache a directory of its own, not {cache['path']}."
+            )
 
 
 def within(path: str, top: Data) -> bool:
@@ -230,15 +246,19 @@ def _target(value: object, what: str) -> _Entry:
     return {"nqn": nqn, "transport": transport, "address": address, "port": port}
 
 
+def cache_path(value: object, what: str) -> str:
+    path = _path(value, what)
+    if re.fullmatch(r"/(home|root|tmp|opt|srv|mnt|var/(cache|tmp)|var/(lib|spool)/slurm.*)", path):
+        raise InputError(f"{what} is {path}. Give the cache a directory of its own.")
+    return path
+
+
 def _cache(value: object) -> _Entry:
     what = "storage_cache"
     value = {"path": value} if isinstance(value, str) else value
     entry = _entry(value, what, ("path",), ("min_free", "max_age", *_OWNERSHIP))
-    path = _path(entry["path"], f"{what}.path")
-    if re.fullmatch(r"/(home|root|tmp|opt|srv|mnt|var/(cache|tmp)|var/(lib|spool)/slurm.*)", path):
-        raise InputError(f"{what}.path is {path}. Give the cache a directory of its own.")
     return {
-        "path": path,
+        "path": cache_path(entry["path"], f"{what}.path"),
         "min_free": parse_size(entry.get("min_free", 0), f"{what}.min_free"),
         "max_age": parse_duration(entry.get("max_age", 0), f"{what}.max_age"),
         **_ownership(entry, what),

@@ -16,6 +16,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 THEIRS = "# ours\r\nUUID=1  /  ext4 defaults 0 1"
+SWEPT = {"path": "/c", "max_age": "30d"}
 NQN = "nqn.2024-01.org.example:a"
 
 
@@ -105,6 +106,35 @@ def test_nothing_is_mounted_over_a_link_or_another_mount(host):
         host.mount(hide_content=True)
 
 
+def test_a_file_system_that_took_the_place_of_motleys_is_never_unmounted(host):
+    host.mount()
+    table.MOUNTS.write_text(f"mgs:/fs {host.home} lustre rw\n")
+    with pytest.raises(MotleyError, match="mgs:/fs is mounted"):
+        host.mount()
+    host.mount(None)
+    assert table.mounted()[str(host.home)].kind == "lustre"
+    assert "x-motley" not in mounts.FSTAB.read_text()
+
+
+def test_a_mount_that_the_site_has_taken_over_stays(host):
+    host.mount()
+    theirs = f"nas:/home {host.home} nfs defaults 0 0\n"
+    mounts.FSTAB.write_text(mounts.FSTAB.read_text() + theirs)
+    host.mount(None)
+    assert list(table.mounted()) == [str(host.home)]
+
+
+@pytest.mark.parametrize(("to", "said"), [("/home", "of its own"), ("/a b", "absolute path")])
+def test_a_link_does_not_lead_the_clean_up_astray(host, to, said):
+    host.home.symlink_to(to)
+    with pytest.raises(MotleyError, match=said):
+        cache.converge(wanted(cache={"path": str(host.home), "max_age": "1d"})["cache"], True)
+
+
+def test_the_cache_itself_may_be_exported():
+    assert wanted(**export(path="/c"), cache={"path": "/c", "max_age": "1d"})["exports"]
+
+
 def test_a_server_binds_its_own_export():
     own = [{"path": "/home", "server": "n1"}, {"path": "/a", "server": "n1", "export": "/b"}]
     assert [line[:3] for line, _ in mounts.planned(wanted(mounts=own))] == [("/b", "/a", "none")]
@@ -177,6 +207,8 @@ def target(**more):
         ({"mounts": mount()["mounts"] + mount(path="/home/")["mounts"]}, "lists /home twice"),
         ({**mount(), "cache": "/home/models"}, "local disk"),
         ({"cache": "/home"}, "directory of its own"),
+        ({**export(path="/c/home"), "cache": SWEPT}, "old files of the export /c/home"),
+        ({"slurm_settings": {"StateSaveLocation": "/c/"}, "cache": SWEPT}, "Slurm's state in /c"),
         ({"cache": {"path": "/c", "max_age": 30}}, "no unit"),
         (target(address="nas"), "Write an IP address"),
         (target(transport="fc"), "tcp or rdma"),
