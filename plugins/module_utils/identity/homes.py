@@ -18,7 +18,10 @@ from ..part import Data
 from . import accounts
 
 _BEGIN, _END = "# Motley's keys begin. Edits between these lines are lost.", "# Motley's keys end."
-_BLOCK = re.compile(rf"^{re.escape(_BEGIN)}\r?\n.*?^{re.escape(_END)}\r?(\n|\Z)", re.M | re.S)
+# A first line whose last one was deleted begins no block: the user's own keys may follow it.
+_BLOCK = re.compile(
+    r"^{0}\r?\n(?:(?!{0}).*\n)*?{1}\r?(?:\n|\Z)".format(*map(re.escape, (_BEGIN, _END))), re.M
+)
 
 
 def with_keys(text: str, keys: Sequence[str]) -> str:

@@ -25,6 +25,7 @@ _PATH = (r"/[^:]*", "an absolute path")
 _KEY = (r"(.+ )?(ssh|ecdsa|sk)-\S+ [A-Za-z0-9+/=]{40,}( .*)?", "the line of a .pub file")
 _HOST = r"\w[\w.-]*"
 _URI = rf"(?i:ldaps?)://({_HOST}|\[[0-9A-Fa-f:.]+\])(:[0-9]{{1,5}})?/?"
+_NEEDED = ("id_provider", "ldap_uri", "ldap_search_base", "ldap_default_bind_dn", "ad_domain")
 _USER_KEYS = ("uid", "gid", "group", "groups", "comment", "home", "shell", "system", "ssh_keys")
 
 
@@ -173,6 +174,8 @@ def _directory(options: Data) -> dict[str, Any] | None:
     if any(str(key).lower().endswith("authtok") for key in given):
         raise InputError("identity_sssd_settings is logged. Use identity_ldap_password instead.")
     for key, value in parse_settings(given, "identity_sssd_settings").items():
+        if value is None and key.lower() in _NEEDED and settings.get(key.lower()):
+            raise InputError(f"identity_sssd_settings removes {key}, which is needed. Keep it.")
         settings[key.lower()] = str(value).lower() if isinstance(value, bool) else value
     settings = {key: value for key, value in settings.items() if value is not None}
     mapped = str(settings.get("ldap_id_mapping")).lower() == "true"
@@ -193,6 +196,8 @@ def _directory(options: Data) -> dict[str, Any] | None:
 
 def parse(options: Data, alone: bool) -> dict[str, Any] | None:
     enabled = options.get("enabled")
+    if str(enabled).strip().lower() == "auto":  # As timesync and rdma spell their default.
+        enabled = None
     if enabled is not None and not parse_flag(enabled, "identity_enabled"):
         return None
     listed = _table(options.get("groups") or None, "identity_groups", ("gid", "members"))

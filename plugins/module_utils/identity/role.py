@@ -40,6 +40,14 @@ def _has_work(wanted: Data) -> bool:
     return any(result["changed"] or result.get("warnings") for result in results)
 
 
+def _granted() -> list[str]:
+    """Return the users who have keys or groups from an earlier list."""
+    with suppress(MotleyError, OSError):
+        state = storage.load_state("identity")
+        return sorted(set(state.get("keyed", [])).union(*state.get("members", {}).values()))
+    return []
+
+
 class Identity(HostRole):
     key = "identity"
     options = variables.OPTIONS
@@ -51,7 +59,7 @@ class Identity(HostRole):
     def look(self, wanted: Data | None, hardware: Data) -> dict[str, Any]:
         found = {"applies": False, "asks": False, "homes": False, "slurm_user": _slurm_user()}
         if wanted is None:
-            return found
+            return {**found, "granted": _granted()}
         try:
             conflicts, objection = accounts.conflicts(wanted), sudo.objection(wanted)
             found.update(applies=bool(objection) or _has_work(wanted), objection=objection)
@@ -86,7 +94,19 @@ class Identity(HostRole):
         if wrong:
             raise MotleyError(f"Accounts disagree: {numbers.refusal(wrong)}")
         remedy = "Slurm's daemons refuse each other unless it is the same everywhere."
-        return [f"{text}. {remedy}" for text in slurm or _slurm_risk(surveys)]
+        return [f"{text}. {remedy}" for text in slurm or _slurm_risk(surveys)] + _unrevoked(surveys)
+
+
+def _unrevoked(surveys: Mapping[str, Data]) -> list[str]:
+    """Taking the last name off the lists turns the role off, and so takes nothing away."""
+    left = {h: s["identity"]["granted"] for h, s in surveys.items() if s["identity"].get("granted")}
+    if not left:
+        return []
+    return [
+        f"{some(left)}: the role identity is off, so the SSH keys and groups that it gave to "
+        f"{some(sorted(set().union(*left.values())))} stay. To remove those that are no longer "
+        "listed, set identity_enabled to true."
+    ]
 
 
 def _with_listed(found: Data) -> numbers.Numbers:

@@ -102,6 +102,21 @@ def test_keys_come_once_and_go_without_the_users_own(lines, keys):
     assert homes.with_keys(text, []) == own
 
 
+def test_a_deleted_last_line_costs_none_of_the_users_keys():
+    text = "".join(homes.with_keys("", ["old"]).splitlines(keepends=True)[:-1]) + "own\n"
+    once = homes.with_keys(text, ["new"])
+    assert homes.with_keys(once, ["new"]) == once
+    assert homes.with_keys(once, []) == text
+
+
+def test_emptied_lists_warn_of_what_they_leave(programs):
+    accounts.note(members={"hpc-admin": ["ada"]}, keyed=["bob"])
+    found = {"wanted": None, **ROLE.look(None, {})}
+    (said,) = ROLE.compare({"a": {"identity": found}}, {})
+    assert said.startswith("a: ")
+    assert "gave to ada, bob stay" in said
+
+
 @pytest.mark.parametrize(
     ("current", "commands"),
     [

@@ -15,6 +15,7 @@ def parse(**variables):
 
 def test_it_is_off_until_asked_for():
     assert parse() is None
+    assert parse(enabled="auto") is None
     assert parse(users={}, admins=[], admin_group="x", ad_id_mapping=True) is None
     assert parse(enabled="no", users={"a": 2000}) is None
     assert parse(enabled=True)["groups"] == {"hpc-admin": 61000}
@@ -59,6 +60,7 @@ def test_with_a_directory_the_administrators_may_be_its_group():
         ({**LDAP, "ldap_uri": "a.example"}, "ldaps://HOST"),
         ({**LDAP, "ldap_uri": "ldap://a:70000"}, "65535"),
         ({**LDAP, "ldap_bind_dn": "cn=r"}, "without identity_ldap_password"),
+        ({**LDAP, "sssd_settings": {"ldap_search_base": None}}, "removes ldap_search_base"),
         ({**LDAP, **AD}, "Keep one kind"),
         ({"ad_domain": "corp"}, "identity_probe_user"),
         ({**LDAP, "sssd_settings": {"ldap_id_mapping": True}}, "identity_probe_user"),
