@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from .. import files, services, storage
+from .. import files, occupancy, services, storage
 from ..command import attempt, run, wait_until, which
 from ..errors import MotleyError
 from ..packages import apt, manager, repositories
@@ -147,11 +147,15 @@ def _prove(wanted: Data, given: Data, ptp: bool, check_mode: bool, result: dict[
     reading: measure.Reading | None = None
 
     def settled() -> bool:
-        nonlocal reading, asked
+        nonlocal reading, asked, may_step
         reading = measure.chrony()
         if reading and ptp and reading.source != config.PTP:
             reading = None
         if reading and may_step and abs(reading.pending) > _STEP_ABOVE:
+            # A job may have started since the survey.
+            if not wanted["step_under_jobs"] and occupancy.runs_job():
+                may_step = False
+                return False
             run(["chronyc", "makestep"])
             way = measure.describe(-reading.pending)
             result["warnings"].append(f"The clock was {way} {reading.source}, and was stepped.")

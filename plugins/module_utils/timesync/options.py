@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import ipaddress
 import re
 from typing import Any
 
+from .. import subnets
 from ..errors import InputError
 from ..host_role import Groups
 from ..lines import parse_line, parse_lines, parse_settings
@@ -38,13 +38,6 @@ def format_offset(seconds: float) -> str:
 def _sources(value: object, what: str) -> list[str]:
     like = "one host name or address in each entry, then any of chrony's options"
     return parse_lines(value, what, f"({_HOST})( +({_OPTION}))*", like)
-
-
-def _subnet(text: str) -> str:
-    try:
-        return str(ipaddress.ip_network(text))
-    except ValueError as error:
-        raise InputError(f"timesync_allow: {error}. Write a subnet such as 10.0.0.0/24.") from None
 
 
 def _ptp(options: Data) -> dict[str, Any] | None:
@@ -87,7 +80,7 @@ def parse(options: Data, host: str, groups: Groups, alone: bool) -> dict[str, An
         "follows": [] if servers or pools else follows,
         "ptp": ptp,
         "serve": serve,
-        "allow": [_subnet(text) for text in parse_lines(options.get("allow"), "timesync_allow")],
+        "allow": subnets.parse_subnets(options.get("allow") or None, "timesync_allow"),
         "max_offset": parse_offset(options.get("max_offset", "100ms"), "timesync_max_offset"),
         "wait": parse_duration(options.get("wait", "60s"), "timesync_wait"),
         "step_under_jobs": flag("step_under_jobs", False),

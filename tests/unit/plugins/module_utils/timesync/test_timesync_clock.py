@@ -55,7 +55,8 @@ def test_other_daemons_are_read(programs):
 def prove(programs, monkeypatch):
     """Run the role on a configured host whose clock is a minute behind."""
 
-    def run(can_set=True, busy=False, strict=True, check_mode=False, **options):
+    def run(can_set=True, busy=False, strict=True, check_mode=False, job=False, **options):
+        monkeypatch.setattr(apply.occupancy, "runs_job", lambda: job)
         clock(programs, 60)
         programs.answers["chronyc makestep"] = lambda argv: clock(programs, 0)
         programs.answers.update({"chronyc burst": "", "chronyd": ""})
@@ -68,7 +69,7 @@ def prove(programs, monkeypatch):
     return run
 
 
-@pytest.mark.parametrize("how", [{}, {"busy": True, "step_under_jobs": True}])
+@pytest.mark.parametrize("how", [{}, {"busy": True, "job": True, "step_under_jobs": True}])
 def test_a_clock_is_stepped_and_measured_again(prove, how):
     result = prove(**how)
     assert result["warnings"] == ["The clock was 60 s behind 10.0.0.1, and was stepped."]
@@ -79,6 +80,7 @@ def test_a_clock_is_stepped_and_measured_again(prove, how):
     ("how", "remedy"),
     [
         ({"busy": True}, "timesync_step_under_jobs"),
+        ({"job": True}, "timesync_step_under_jobs"),
         ({"can_set": False}, "cannot set its clock"),
         ({"check_mode": True}, "Check mode"),
     ],

@@ -32,6 +32,7 @@ def test_an_offset_is_printed_as_it_was_written(number, unit):
         ("servers", "10.0.0.1 10.0.0.2"),
         ("servers", "ntp1 ntp2"),
         ("allow", "10.0.0.1/24"),
+        ("allow", ["fe80::%a b/64"]),
         ("enabled", "maybe"),
         ("wait", 60),
         ("ptp_interface", "eth0 -m"),
