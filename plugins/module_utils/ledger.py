@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import json
 import sqlite3
 import time
@@ -21,15 +22,20 @@ SEALED = "sealed:"  # How the name of a note begins that is read only on request
 _APPLICATION_ID = int.from_bytes(b"MTLY", "big")
 _HIDDEN = f"{SEALED}*"
 _PARTS = ("record", "release", "step", "hold")
+# Not in every file of this format, so added when one is opened.
+_ADDITIONS = (
+    "ALTER TABLE nodes ADD COLUMN hold TEXT",
+    "CREATE TABLE notes (name TEXT PRIMARY KEY, value TEXT NOT NULL)",
+    "CREATE TABLE changes (serial INTEGER PRIMARY KEY, stamp TEXT NOT NULL, time REAL NOT NULL)",
+)
 _SCHEMA = (
     "CREATE TABLE lock (ledger TEXT NOT NULL, generation INTEGER NOT NULL, holder TEXT,"
     " expires REAL)",
-    'CREATE TABLE nodes (host TEXT PRIMARY KEY, record TEXT, "release" TEXT, step TEXT, hold TEXT)',
-    "CREATE TABLE notes (name TEXT PRIMARY KEY, value TEXT NOT NULL)",
+    'CREATE TABLE nodes (host TEXT PRIMARY KEY, record TEXT, "release" TEXT, step TEXT)',
     "CREATE TABLE events (id INTEGER PRIMARY KEY, time REAL NOT NULL,"
     " generation INTEGER NOT NULL, host TEXT, kind TEXT NOT NULL, detail TEXT NOT NULL)",
     "CREATE TABLE evidence (id INTEGER PRIMARY KEY, time REAL NOT NULL, entry TEXT NOT NULL)",
-    "CREATE TABLE changes (serial INTEGER PRIMARY KEY, stamp TEXT NOT NULL, time REAL NOT NULL)",
+    *_ADDITIONS,
     "CREATE INDEX events_by_generation ON events (generation)",
     f"PRAGMA application_id = {_APPLICATION_ID}",
     f"PRAGMA user_version = {FORMAT}",
@@ -186,6 +192,8 @@ class Ledger:
                     identity = uuid.uuid4().hex if writing else ""
                     db.execute("INSERT INTO lock VALUES (?, 0, NULL, NULL)", [identity])
                 self._check_format(db)
+                if _lacks_additions(db):
+                    _extend(db, self.path.stat().st_mtime)
                 yield db
                 db.execute("COMMIT" if writing else "ROLLBACK")
         except (sqlite3.Error, json.JSONDecodeError) as error:
@@ -196,7 +204,14 @@ class Ledger:
 
     def _connect(self, writing: bool) -> sqlite3.Connection:
         real = writing or (self.path.exists() and self.path.stat().st_size)
-        return sqlite3.connect(self.path if real else ":memory:", timeout=60, isolation_level=None)
+        db = sqlite3.connect(self.path if real else ":memory:", timeout=60, isolation_level=None)
+        if writing or not real or not _lacks_additions(db):
+            return db
+        # Reading changes no file, so the additions are made to a copy in memory.
+        memory = sqlite3.connect(":memory:", isolation_level=None)
+        with closing(db):
+            db.backup(memory)
+        return memory
 
     def _check_format(self, db: sqlite3.Connection) -> None:
         if db.execute("PRAGMA application_id").fetchone()[0] != _APPLICATION_ID:
@@ -211,6 +226,21 @@ class Ledger:
 
 def _is_blank(db: sqlite3.Connection) -> bool:
     return not db.execute("SELECT count(*) FROM sqlite_master").fetchone()[0]
+
+
+def _lacks_additions(db: sqlite3.Connection) -> bool:
+    return not db.execute("SELECT 1 FROM sqlite_master WHERE name = 'changes'").fetchone()
+
+
+def _extend(db: sqlite3.Connection, written: float) -> None:
+    """All that the file holds becomes its first change, under one stamp wherever it is opened."""
+    content = hashlib.sha256()
+    for table in ("lock", "nodes", "events", "evidence"):
+        for row in db.execute(f"SELECT * FROM {table} ORDER BY rowid"):
+            content.update(json.dumps(tuple(row)).encode())
+    for statement in _ADDITIONS:
+        db.execute(statement)
+    db.execute("INSERT INTO changes VALUES (1, ?, ?)", [content.hexdigest()[:16], written])
 
 
 def _lock(db: sqlite3.Connection) -> dict[str, Any]:
