@@ -49,7 +49,7 @@ class ActionModule(ClusterAction):
         return {
             "lines": [*summary.lines(data), "", f"Page: {files['html']}", f"Data: {files['json']}"],
             "stats": {f"motley_{view}": {**summary.stats(data), **files}},
-            "refused": bool(strict and (upgrade["blocked"] or upgrade["slurm"]["refused"])),
+            "refused": bool(strict and (upgrade["blocked"] or upgrade["refused"])),
         }
 
     def _flag(self, name: str) -> bool | None:

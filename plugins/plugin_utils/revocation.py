@@ -69,7 +69,11 @@ def events(notes: Data) -> list[dict[str, str]]:
 
 def objection(cluster: Cluster, host: str) -> str | None:
     """Say why a visited host may not be given motley_release, under this name or another."""
-    target = cluster.surveys[host].get("release")
+    return against(cluster, cluster.surveys[host].get("release"))
+
+
+def against(cluster: Cluster, target: Data | None) -> str | None:
+    """Say why a resolved release may be no target."""
     if not target:
         return None
     if note := of(cluster, target):

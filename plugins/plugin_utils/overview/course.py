@@ -33,9 +33,8 @@ def course(
         return {key: budget[key] for key in ("slots", "short", "headroom")}
 
     now = capacity.up(set(down))
-    during = [
-        without(Counter(map(capacity.shape_of.__getitem__, w["hosts"]))) for w in upgrade["waves"]
-    ]
+    drained = [() if wave.get("live") else wave["hosts"] for wave in upgrade["waves"]]
+    during = [without(Counter(map(capacity.shape_of.__getitem__, hosts))) for hosts in drained]
     blocked = {capacity.shape_of[host] for group in upgrade["blocked"] for host in group["hosts"]}
     return {
         contract.name: {

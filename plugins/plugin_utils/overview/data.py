@@ -7,6 +7,7 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from ...module_utils.errors import InputError
+from .. import revocation
 from ..classes import hardware_classes
 from ..cluster import Cluster
 from ..hostlist import natural_key
@@ -52,6 +53,7 @@ def gather(
     moving = selected if targets or view == "plan" else []
     upgrade = forecast.forecast(outlook, moving)
     upgrade["slurm"] = slurm.foresee(cluster, {h: each["stack"] for h, each in targets.items()})
+    upgrade["refused"] = upgrade["refused"] or upgrade["slurm"]["refused"]
     down = [*held, *out]
     budget = capacity_budget(fleet, workloads, down)
     return {
@@ -91,6 +93,7 @@ def _notes(cluster: Cluster, sources: Sources, options: Options) -> list[str]:
     if cluster.lock["holder"]:
         state = "holds the lock" if cluster.lock["seconds_left"] else "let its lock expire"
         notes.append(f"Rollout {cluster.lock['generation']} ({cluster.lock['holder']}) {state}.")
+    notes += revocation.exposure(cluster)
     if waived := options.budget.get("accept_shortfall"):
         notes.append(f"A shortfall is accepted for {', '.join(waived)}.")
     vague = [

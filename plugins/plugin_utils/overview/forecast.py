@@ -6,10 +6,11 @@ from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 from ...module_utils.errors import InputError
-from .. import releases, stacks
+from .. import holds, releases, revocation, stacks
 from ..cluster import Cluster
 from ..fleet import parse_hosts
 from ..hostlist import natural_key
+from ..rollout.live import needs_hold
 from ..rollout.options import Options
 from ..rollout.plan import foresee
 from ..rollout.view import State, View
@@ -40,7 +41,7 @@ class Outlook(View):
     def state(self, host: str) -> State:
         if self._live and host not in self.cluster.stand_ins:
             return super().state(host)
-        return _HELD if self.step(host) else _IDLE
+        return _HELD if needs_hold(self.step(host)) else _IDLE
 
     def target(self, host: str) -> dict[str, Any] | None:
         return dict(self.targets.get(host, _ANY_RELEASE))
@@ -49,7 +50,12 @@ class Outlook(View):
         at = host in self.targets and releases.is_at(self.release(host), self.targets[host])
         return at and not self.step(host) and host not in self.held
 
+    def _is_seen(self, host: str) -> bool:
+        return True  # Its record stands for it.
+
     def _why_out(self, host: str) -> str:
+        if hold := self.cluster.stored(host, "hold"):
+            return holds.describe(hold)
         if host in self.held or host in self.cluster.stand_ins:
             return ""
         if not self.state(host)["in_service"]:
@@ -75,11 +81,12 @@ def targets_of(cluster: Cluster, named: Mapping[str, tuple[object, object]]) -> 
         if key not in resolved:
             resolved[key] = _resolve(cluster, host, known, name, pools)
         if release := resolved[key]:
-            targets[host] = stacks.for_record(
+            target = stacks.for_record(
                 releases.for_class(release, cluster.class_of[host]),
                 cluster.records[host]["hardware"],
                 cluster.stack(host),
             )
+            targets[host] = {**target, "digest": release["digest"]}
     return targets
 
 
@@ -113,12 +120,16 @@ def forecast(view: Outlook, selected: Collection[str]) -> dict[str, Any]:
         else:
             due.append(host)
     names = {view.targets[host]["name"] for host in selected if host in view.targets}
+    objections = (revocation.against(view.cluster, view.targets.get(host)) for host in selected)
+    revoked = next(filter(None, objections), None)
+    due = [] if revoked else due
     made = _waves(view, due)
     drained = {host for part in (*made["waves"], *made["blocked"]) for host in part["hosts"]}
     spared = [host for host in due if host not in drained and view.runs_target(host)]
     left_out.update(dict.fromkeys(spared, "the release changes nothing there, so no drain"))
     return {
         "release": ", ".join(sorted(names)) or None,
+        "refused": revoked and f"The {revoked}. Name another release in motley_release.",
         **made,
         "left_out": by_reason(left_out.items()),
         "done": done,

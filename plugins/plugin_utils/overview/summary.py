@@ -23,6 +23,7 @@ def lines(data: Data) -> list[str]:
     found += _few(
         [
             f"Wave {number}{' (canary)' if wave['canary'] else ''}: {_hosts(wave)}"
+            + (", live and with no drain" if wave.get("live") else "")
             for number, wave in enumerate(upgrade["waves"], 1)
         ]
     )

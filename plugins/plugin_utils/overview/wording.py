@@ -54,7 +54,7 @@ def verdict(data: Mapping[str, Any]) -> str:
     moved = sum(len(wave["hosts"]) for wave in upgrade["waves"])
     left = sum(len(group["hosts"]) for group in upgrade["left_out"])
     tail = f" {count(left, 'node')} would be left out." if left else ""
-    if refusal := upgrade["slurm"]["refused"]:
+    if refusal := upgrade["refused"]:
         return f"{name} would be refused. {refusal}"
     if blocked:
         return f"{name} would be refused: {count(blocked, 'node')} cannot be drained."

@@ -24,6 +24,11 @@ Data = Mapping[str, Any]
 _CHANGE_SECONDS = 1800
 
 
+def needs_hold(step: Data) -> bool:
+    """Say whether a node with this step is kept out of service. Few in a live change are."""
+    return bool(step) and (step.get("goal") != "live" or step["state"] in ("stranded", "lost"))
+
+
 def canaries(view: View, hosts: Sequence[str], named: Sequence[str]) -> list[str]:
     """Return a node of each group in which none has passed, live or drained."""
     proven = view.proven | {

@@ -152,10 +152,7 @@ def _waves(view: View, plan: Mapping[str, Any], targets: Sequence[str]) -> list[
     if view.mode == "cancel":
         return [{"hosts": list(targets), "canary": False}] if targets else []
     down = view.unavailable({*targets, *plan["observe"]}, plan["unfit"])
-    in_place = {host: None for host in targets if view.is_live(host)}
-    drained = [host for host in targets if host not in in_place]
-    found, blocked = foresee(view, drained, plan["canaries"], down)
-    found = [*live.foresee(view, list(in_place), plan["canaries"]), *found]
+    found, blocked = foresee(view, targets, plan["canaries"], down)
     if blocked:
         out = f" Out of service now: {compress(down)}." if down else ""
         raise InputError(
@@ -170,13 +167,15 @@ def foresee(
     view: View, due: Sequence[str], named: Sequence[str], down: Collection[str]
 ) -> tuple[list[dict[str, Any]], list[tuple[str, str]]]:
     """Return the waves, and each blocked host with its reason. Drains are admitted again later."""
+    in_place = {host: None for host in due if view.is_live(host)}
+    due = [host for host in due if host not in in_place]
     canaries = choose_canaries(view, {"canaries": named}, due, covered=())
     rest = [host for host in due if host not in canaries and not view.runs_target(host)]
     if view.mode == "qualify" and not view.options.qualify_all:
         rest = []
     # Nodes that an earlier run left half changed come first, and cost no further drain.
     suspect = {host for host in due if view.is_suspect(host) and view.is_held(host)}
-    found, blocked = [], []
+    found, blocked = live.foresee(view, list(in_place), named), []
     for canary, hosts in ((True, canaries), (False, rest)):
         made = waves.plan_upgrade(
             view.fleet,

@@ -85,24 +85,23 @@ class View:
 
     def is_live(self, host: str) -> bool:
         """Say whether all that an upgrade changes on a node is marked as safe under its jobs."""
-        safe, survey = self.options.live_packages, self.cluster.surveys.get(host)
-        if not (safe and survey and self.mode == "upgrade") or self.runs_target(host):
+        safe = self.options.live_packages
+        if not (safe and self._is_seen(host) and self.mode == "upgrade") or self.runs_target(host):
             return False
-        step, old, new = (
-            self.step(host),
-            self.cluster.stack(host),
-            (self.target(host) or {}).get("stack"),
-        )
+        step, old = self.step(host), self.cluster.stack(host)
+        new = (self.target(host) or {}).get("stack", {})
         if self.is_suspect(host) and (step["goal"] != "live" or step["state"] == "stranded"):
             return False
-        rest = {**(new or {}), "packages": {}}
-        if not old or rest != {**old, "packages": {}} or stacks.departures(rest, survey):
+        rest, survey = {**new, "packages": {}}, self.cluster.surveys.get(host)
+        if not old or rest != {**old, "packages": {}}:
+            return False
+        if survey and stacks.departures(rest, survey):
             return False
         moving = {
             name
-            for name, version in (new or old)["packages"].items()
+            for name, version in new["packages"].items()
             if version != old["packages"].get(name)
-            or not matches(version, survey["packages"].get(name))
+            or (survey and not matches(version, survey["packages"].get(name)))
         }
         moving |= set(step["before"]) if step.get("dirty") else set()
         # A stack that has failed a workload would take the node's capacity with no drain admitted.
@@ -112,6 +111,10 @@ class View:
         ]
         failed = any(entry and entry["status"] != PASSED for entry in results)
         return moving <= set(safe) and not failed and not self._reboots(host)
+
+    def _is_seen(self, host: str) -> bool:
+        """Say whether it is known what a node runs."""
+        return host in self.cluster.surveys
 
     def has_drifted(self, host: str) -> bool:
         """Say whether a node was seen to run something else than its recorded release."""
