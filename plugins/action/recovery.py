@@ -21,6 +21,7 @@ from ..plugin_utils import jwt_plan, recovery, slurm_settings
 from ..plugin_utils.cluster import Cluster
 from ..plugin_utils.hostlist import abbreviate
 from ..plugin_utils.recovery import CONTROLLER, DRAINS, KEEPSAKES, RECOVERY
+from ..plugin_utils.rollout import deadline
 
 
 class ActionModule(SearchingAction):
@@ -214,7 +215,8 @@ class ActionModule(SearchingAction):
         note = cluster.notes[RECOVERY]
         work = note["open"]
         if (loss := self._loss(cluster, note, work)) and not work["emptied"]:
-            notes = {RECOVERY: {**note, "open": {**work, "emptied": True}}}
+            # Job ids begin again, so those on a deadline's list will be other jobs'.
+            notes = {RECOVERY: {**note, "open": {**work, "emptied": True}}, deadline.NOTE: None}
             event = {"kind": "state lost", "detail": f"{loss} Accepted by {self.operator}."}
             self.ledger("write", generation=cluster.lock["generation"], notes=notes, events=[event])
         self._on(self._first, "admit", cluster.fence, state=work["state"], terms=note["fenced"])

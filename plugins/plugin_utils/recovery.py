@@ -22,6 +22,7 @@ from . import holds, lineage
 from .cluster import Cluster
 from .hostlist import abbreviate
 from .layout import Layout
+from .rollout.live import needs_hold
 from .slurm_settings import show
 
 CONTROLLER, DRAINS, RECOVERY = "controller", "drains", "recovery"
@@ -277,7 +278,7 @@ def due_drains(cluster: Cluster, emptied: bool, others: Mapping[str, str]) -> di
         node, step = cluster.node_name(host), cluster.stored(host, "step") or {}
         if hold := cluster.stored(host, "hold"):
             due[node] = "motley: {why}: {reason}".format(**holds.order(hold))
-        elif step.get("goal") != "live" and (step.get("dirty") or (emptied and step)):
+        elif needs_hold(step) and (step.get("dirty") or emptied):
             due[node] = f"motley: upgrade: moving to {step['target']['name']}"
         elif emptied and host in cluster.faults:
             due[node] = f"motley: hardware: {'; '.join(cluster.faults[host])}"

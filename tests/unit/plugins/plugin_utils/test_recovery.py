@@ -171,7 +171,8 @@ def test_motleys_drains_follow_from_the_ledger():
         "held": {"hold": {"why": "repair", "reason": "fan"}},
         "dirty": {"step": {**step, "dirty": True}},
         "waiting": {"step": step},
-        "live": {"step": {**step, "goal": "live", "dirty": True}},
+        "live": {"step": {**step, "goal": "live", "dirty": True, "state": "changing"}},
+        "stranded": {"step": {**step, "goal": "live", "dirty": True, "state": "stranded"}},
         "faulty": {},
         "well": {},
     }
@@ -182,6 +183,7 @@ def test_motleys_drains_follow_from_the_ledger():
         faults={"faulty": ["a GPU is gone"]},
     )
     always = {"held": "motley: repair: fan", "dirty": "motley: upgrade: moving to winter"}
+    always["stranded"] = always["dirty"]
     assert recovery.due_drains(cluster, False, {"well": "lifted since"}) == always
     assert recovery.due_drains(cluster, True, {"well": "mine"}) == {
         **always,
