@@ -11,7 +11,7 @@ from ..module_utils.errors import InputError
 from ..module_utils.values import parse_duration
 
 _FORMS = "Write a delay such as 2h, 'now', or a time with its zone such as 2031-05-06T18:00Z."
-_DELAY = re.compile(r"(?:in |now ?\+ ?|\+ ?)?([0-9.]+ ?[a-z][0-9a-z. ]*|0)")
+_DELAY = re.compile(r"(?:in |now ?\+ ?|\+ ?)?([0-9.]+ ?[a-z][0-9a-z. ]*)")
 _CLOCK = re.compile(
     r"(?:(?P<day>\d{4}-\d\d-\d\d|today|tomorrow)(?:t| at | ))?"
     r"(?P<hour>\d\d?)(?::(?P<minute>\d\d)(?::(?P<second>\d\d)(?:\.\d+)?)?|(?= ?[ap]m))"

@@ -12,7 +12,7 @@ NOON = dt.datetime(2030, 3, 1, 12, tzinfo=dt.timezone.utc).timestamp()
     ("text", "hours"),
     [
         ("now", 0),
-        (0, 0),
+        ("0s", 0),
         ("2h", 2),
         (" In 2 Hours\r\n", 2),
         ("+90m", 1.5),
@@ -41,6 +41,7 @@ def test_spellings(text, hours):
         ("2030-03-02", "does not say exactly when"),
         ("03/04/2030 18:00 UTC", "does not say exactly when"),
         (1080, "does not say exactly when"),
+        (0, "does not say exactly when"),
         (True, "does not say exactly when"),
         ("-2h", "does not say exactly when"),
         ("2h\n5m", "does not say exactly when"),
