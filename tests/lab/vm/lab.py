@@ -72,7 +72,7 @@ class VmLab(Lab):
             self._prepare(disk)
             self._power_on(_cables() if hosts else [])
             say(f"Booting {NAME}. Its console is in {self._directory / 'console'}.")
-            self._await_boot(None)
+            self._await_machine(None)
         except BaseException:
             self.down()
             raise
@@ -95,7 +95,7 @@ class VmLab(Lab):
     def reboot(self) -> None:
         before = self.boot_id()
         self.run(NAME, "systemctl reboot", check=False)
-        self._await_boot(before)
+        self._await_machine(before)
 
     def console(self) -> str:
         path = self._directory / "console"
@@ -153,7 +153,7 @@ class VmLab(Lab):
         finally:
             holder.close_pipes()
 
-    def _await_boot(self, before: str | None) -> None:
+    def _await_machine(self, before: str | None) -> None:
         deadline = time.monotonic() + _BOOT_S
         while self.boot_id() in ("", before):
             if Holder(self._directory).pid is None:
