@@ -11,7 +11,10 @@
     __motley_checked: true
     __motley_joins: true
     __munge_after_timesync: true
-    __motley_fence: "{{ __release_plan.fence }}"
+    # A cluster's first run makes the ledger on its way.
+    __motley_fence: >-
+      {{ __release_plan.fence if __release_plan.fence.ledger or __release_record is undefined
+         else __release_record.fence }}
   pre_tasks:
     - name: Survey the cluster
       ansible.builtin.import_role:

@@ -7,6 +7,7 @@ from typing import Any
 
 from ..action_utils.adopted import is_left_alone
 from ..action_utils.cluster import ClusterAction
+from ..module_utils.fence import fence_of
 from ..module_utils.ledger import refuse_if_locked
 from ..plugin_utils import (
     acceptance,
@@ -87,9 +88,13 @@ class ActionModule(ClusterAction):
         for host, hold in found.items():
             nodes.setdefault(host, {})["hold"] = hold
         events += joining.events(found)
+        lock = cluster.lock
         if nodes and not self.check_mode:
-            self.ledger("write", generation=cluster.lock["generation"], nodes=nodes, events=events)
-        return {"changed": bool(nodes)}
+            written = self.ledger(
+                "write", generation=lock["generation"], nodes=nodes, events=events
+            )
+            lock = done["lock"]
+        return {"changed": bool(nodes), "fence": fence_of(lock)}
 
 
 def _note(cluster: Cluster, host: str, held: dict[str, dict[str, Any]]) -> str | None:

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from ..module_utils.errors import InputError
+from ..module_utils.fence import fence_of
 from ..module_utils.values import parse_flag
 from ..plugin_utils import recovery
 from ..plugin_utils.cluster import HOST_VARIABLES, Cluster
@@ -131,7 +132,7 @@ class ClusterAction(Action):
             lease=LEASE,
             takeover=takeover,
         )["lock"]
-        return {"ledger": lock["ledger"], "generation": lock["generation"]}
+        return fence_of(lock)
 
     def host_variables(self) -> dict[str, dict[str, Any]]:
         return {

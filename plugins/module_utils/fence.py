@@ -22,6 +22,11 @@ def lineage(identity: str) -> tuple[str, int]:
     return name, int(epoch or 0)
 
 
+def fence_of(lock: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the token of a run that has read or taken this lock."""
+    return {"ledger": lock["ledger"], "generation": lock["generation"]}
+
+
 @contextmanager
 def fenced(token: Mapping[str, Any] | None, check_mode: bool = False) -> Iterator[None]:
     """Hold the node's lock. `token` is {ledger, generation}, or None outside a managed cluster."""

@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import Any
 
 from ..module_utils.errors import InputError
+from ..module_utils.fence import fence_of
 from ..module_utils.hardware.table import Table, parse_table
 from ..module_utils.values import parse_text
 from . import changes, declared, records
@@ -143,7 +144,7 @@ class Cluster:
 
     @property
     def fence(self) -> dict[str, Any]:
-        return {"ledger": self.lock["ledger"], "generation": self.lock["generation"]}
+        return fence_of(self.lock)
 
     @cached_property
     def compute(self) -> list[str]:

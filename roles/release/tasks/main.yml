@@ -52,3 +52,4 @@
     record: true
   delegate_to: "{{ __discovery_layout.state_host }}"
   run_once: true
+  register: __release_record
