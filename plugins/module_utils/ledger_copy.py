@@ -110,7 +110,7 @@ def store(path: Path, image: str, replaces: list[str]) -> str:
             if name == old_name and epoch <= old_epoch:
                 return NEWER
         if not (old and new.knows(old)):
-            set_aside(path)
+            set_aside(path, stay=True)
         storage.install(staged, path)
         return CURRENT
 
@@ -119,18 +119,24 @@ def restore(path: Path, image: str, renewal: Mapping[str, Any]) -> None:
     """Make an exported ledger the cluster's, under its new id from the first moment."""
     with _exclusive(path), _unpacked(path, image) as staged:
         Ledger(staged).renew(**renewal)
-        set_aside(path)
+        set_aside(path, stay=True)
         storage.install(staged, path)
 
 
-def set_aside(path: Path) -> bool:
-    """Keep a file as NAME.<time>~. Its journal goes too, or SQLite would apply it to the next."""
+def set_aside(path: Path, stay: bool = False) -> bool:
+    """Keep a file as NAME.<time>~. Its journal goes too, or SQLite would apply it to the next.
+
+    With `stay` it also keeps its name, so that a run killed before replacing it leaves a ledger.
+    """
     if not (path.exists() and path.stat().st_size):
         return False
     kept = f"{path}.{time.strftime('%Y-%m-%d@%H:%M:%S')}~"
     with suppress(FileNotFoundError):
         os.rename(f"{path}-journal", f"{kept}-journal")
-    path.rename(kept)
+    if stay:
+        storage.install(storage.stage(Path(kept), path.read_bytes(), 0o600), Path(kept))
+    else:
+        path.rename(kept)
     return True
 
 

@@ -122,3 +122,18 @@ def test_a_run_whose_ledger_has_gone_does_not_begin_another(tmp_path):
     with pytest.raises(MotleyError, match=r"has gone.*'recover'"):
         gone.write(3, {"a": {"step": 1}})
     assert gone.head() is None
+
+
+def test_a_restore_that_is_killed_leaves_the_old_ledger_in_place(ledger, copy, monkeypatch):
+    before, install = rows(ledger.path), copies.storage.install
+
+    def killed(staged, path):
+        if path == ledger.path:
+            raise KeyboardInterrupt
+        install(staged, path)
+
+    monkeypatch.setattr(copies.storage, "install", killed)
+    identity = f"{ledger.head()['ledger']}+1"
+    with pytest.raises(KeyboardInterrupt):
+        copies.restore(ledger.path, copies.export(copy), {**RENEWAL, "identity": identity})
+    assert rows(ledger.path) == before
