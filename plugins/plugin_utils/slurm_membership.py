@@ -31,9 +31,10 @@ def running(now: Mapping[str, Any]) -> Members:
 
 def coming(now: Mapping[str, Any], text: str) -> Members:
     """Return what a new slurm.conf holds, with the files that it goes on including."""
-    lines = conf.parse(text)
     included = now.get("included", {})
-    return members(lines + [x for line in lines for x in included.get(line.get("include"), [])])
+    return members(
+        [x for line in conf.parse(text) for x in included.get(line.get("include"), [line])]
+    )
 
 
 def refuse_strangers(primary: str, now: Mapping[str, Any], text: str, forget: object) -> None:

@@ -201,6 +201,18 @@ def test_site_edits_just_the_key_that_it_is_given(lab):
     users_lines_work(lab)
 
 
+def test_a_lost_gpu_is_not_accepted_behind_the_sites_own_line(lab):
+    lab.remove_gpu("a100-1", 3)
+    try:
+        before = snapshot(lab)
+        consent = {"motley_hosts": "a100-1", "motley_accept_loss": "a100-1"}
+        refused = run_playbook(lab, "accept", extravars={**release("winter"), **consent})
+        assert 'slurm_node_settings: {Gres: "gpu:ampere:3"}' in refused.errors
+        assert snapshot(lab) == before
+    finally:
+        lab.restore_gpus("a100-1")
+
+
 def test_a_new_node_gets_the_names_of_its_class(lab):
     (lab.inventory / "later.json~").rename(lab.inventory / "later.json")
     variables = {**release("winter"), "slurmdbd_settings": {"PurgeJobAfter": "24month"}}

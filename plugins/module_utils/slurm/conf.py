@@ -143,8 +143,15 @@ def without_secrets(keys: Mapping[str, str]) -> Line:
 
 
 def named(lines: list[Line], key: str) -> list[Line]:
-    """Return the node or partition lines, less those that only set defaults."""
-    return [line for line in lines if line.get(key, "DEFAULT").upper() != "DEFAULT"]
+    """Return the node or partition lines, each with what the DEFAULT lines above it give it."""
+    found: list[Line] = []
+    defaults: Line = {}
+    for line in lines:
+        if line.get(key, "").upper() == "DEFAULT":
+            defaults.update(line)
+        elif key in line:
+            found.append({**defaults, **line})
+    return found
 
 
 def version_of(text: str | None) -> tuple[int, int] | None:
