@@ -93,7 +93,7 @@ class ActionModule(ClusterAction):
             written = self.ledger(
                 "write", generation=lock["generation"], nodes=nodes, events=events
             )
-            lock = done["lock"]
+            lock = written["lock"]
         return {"changed": bool(nodes), "fence": fence_of(lock)}
 
 
