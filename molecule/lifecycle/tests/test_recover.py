@@ -70,7 +70,8 @@ def test_the_disk_is_destroyed_in_the_middle_of_a_rollout(lab):
     token = output(lab, "ctl", "scontrol token lifespan=3600")
     with jobs_survive(lab, "cpu1"):
         lab.run("ctl", f"scontrol update NodeName=cpu1 State=DRAIN 'Reason={OPERATORS}'")
-        job = submit(lab, "cpu2", "until [ -e /tmp/done ]; do sleep 1; done")
+        # The year that backfill gives a job with no limit. Its node is drained, not reserved.
+        job = submit(lab, "cpu2", "until [ -e /tmp/done ]; do sleep 1; done", "--time=365-0")
         queued = output(lab, "ctl", "sbatch --parsable --hold -o /dev/null --wrap true")
         with Background(lab, "upgrade", WINTER) as rollout:
             rollout.until("for jobs to end on cpu2")

@@ -21,6 +21,8 @@ _SLURMS_OWN_REASONS = ("Not responding", "Node unexpectedly rebooted")
 _FIELD = re.compile(r"(?:^| )(NodeName|State|Gres|Partitions|AvailableFeatures|Version)=(\S*)")
 _REASON = re.compile(r" Reason=(.*?)(?: \[[^\]\s]*@[^\]]*\]| Comment=| Extra=|\s*$)")
 _START_TIMEOUT = 90
+# When backfill starts a job that has no time limit, it gives it one of a year.
+_NO_LIMIT = ("UNLIMITED", "365-00:00:00")
 _JOB_FIELDS = (
     "JobArrayID",
     "State",
@@ -87,8 +89,7 @@ def parse_jobs(text: str, now: float) -> dict[str, dict[str, Any]]:
         if state == "COMPLETING" or not where:
             continue
         # A suspended job's end moves on for as long as it is suspended.
-        limited = limit != "UNLIMITED" and end.isdigit() and state != "SUSPENDED"
-        left = max(0, math.ceil(int(end) - now)) if limited else None
+        left = None if state == "SUSPENDED" else _seconds_left(limit, end, now)
         job = found.setdefault(
             _whole(name), {"user": user, "nodes": [], "left": 0, "requeues": False}
         )
@@ -96,6 +97,12 @@ def parse_jobs(text: str, now: float) -> dict[str, dict[str, Any]]:
         job["left"] = None if left is None or job["left"] is None else max(left, job["left"])
         job["requeues"] |= batch != "0" and requeue != "0"
     return found
+
+
+def _seconds_left(limit: str, end: str, now: float) -> int | None:
+    if limit in _NO_LIMIT or not end.isdigit():
+        return None
+    return max(0, math.ceil(int(end) - now))
 
 
 def _whole(job: str) -> str:
@@ -215,9 +222,8 @@ class Slurm:
         found: dict[str, dict[str, int | None]] = {}
         for row in run(listing, env={"SLURM_TIME_FORMAT": "%s"}).splitlines():
             job, limit, end, where = row.split("|")
-            limited = limit != "UNLIMITED" and end.isdigit()
+            left = _seconds_left(limit, end, time.time())
             for node in _expand(where):
-                left = max(0, math.ceil(int(end) - time.time())) if limited else None
                 found.setdefault(node, {})[_whole(job)] = left
         return found
 

@@ -9,6 +9,7 @@ LISTING = """\
 5|SUSPENDED|ann|10:00|1100|1|1|n3|
 6+0|RUNNING|eve|10:00|1100|1|1|n4|
 6+1|RUNNING|eve|20:00|1700|1|1|n5|
+7|RUNNING|ann|365-00:00:00|31537000|1|1|n6|
 """
 
 
@@ -20,4 +21,5 @@ def test_the_jobs_that_a_deadline_could_name():
         "3": ("ann", ["n2"], 300, False),
         "5": ("ann", ["n3"], None, True),
         "6": ("eve", ["n4", "n5"], 700, True),
+        "7": ("ann", ["n6"], None, True),
     }
