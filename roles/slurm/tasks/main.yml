@@ -122,3 +122,20 @@
   delegate_to: "{{ __discovery_layout.controller }}"
   run_once: true
   when: __slurm_config.running or not ansible_check_mode
+
+# `site` does this itself, when it holds Slurm's packages.
+- name: Record which Slurm was installed
+  when:
+    - __slurm_install is changed
+    - not __motley_checked | default(false)
+    - not ansible_check_mode
+  block:
+    - name: Survey the hosts that got it
+      ansible.builtin.include_role:
+        name: motley.cluster.discovery
+        tasks_from: host
+
+    - name: Record them
+      ansible.builtin.include_role:
+        name: motley.cluster.discovery
+        tasks_from: record
