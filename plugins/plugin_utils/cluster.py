@@ -63,7 +63,6 @@ class Cluster:
         layout = layout._replace(compute=[h for h in self.listed if h not in self.retired])
         self.layout = layout
         self.accepted, self.by = accepted, by
-        self.accepted = accepted
         self.variables = variables
         self.surveys = {host: surveys[host] for host in layout.hosts if host in surveys}
         self.lock: Mapping[str, Any] = ledger["lock"]
