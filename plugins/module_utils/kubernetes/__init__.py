@@ -1,0 +1,1 @@
+"""Kubernetes, through kubectl on a host of the group kubernetes_control."""

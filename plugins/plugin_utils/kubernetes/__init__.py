@@ -1,0 +1,1 @@
+"""What Motley wants of a Kubernetes cluster, decided on the Ansible controller."""
