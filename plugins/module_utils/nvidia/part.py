@@ -26,7 +26,8 @@ class Nvidia(Part):
         return parse_section(value, what)
 
     def applies(self, hardware: Data, options: Data) -> bool:
-        return bool(support.cards(hardware))
+        # The GPU Operator runs its driver in a container, and a second one would fight it.
+        return bool(support.cards(hardware)) and "driver" not in options.get("foreign", ())
 
     def look(self, hardware: Data, installed: Data) -> dict[str, Any]:
         return state.look(hardware, installed)

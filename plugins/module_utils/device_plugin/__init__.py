@@ -1,0 +1,1 @@
+"""Device plugins: which one serves a card, and with what settings."""
