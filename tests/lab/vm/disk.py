@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import shlex
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from .. import archive, debian
@@ -106,47 +107,73 @@ def kernels() -> list[str]:
 
 def build_disk(say: Callable[[str], None], hosts: bool) -> Path:
     """The cloud kernel is quick to install, but lacks Soft-RoCE, which the host roles need."""
-    repository = archive.repository(SUITE, _OFFERED_TO_HOSTS if hosts else _OFFERED)
-    driver_for = None if hosts else kernels()[0]
-    files = _FILES if hosts else {**_FILES, **_DRIVER}
-
-    def build(path: Path) -> None:
-        say("Building the virtual machine's disk. This takes a few minutes, once.")
-        for name, text in files.items():
-            write(path / "files" / name, text, 0o755 if text.startswith("#!") else 0o644)
-        _bootstrap(path, driver_for)
-        _finish(path / "root", repository)
-        _make_disk(path / "root", path / "disk.img")
-        remove_tree(path / "root")
-
-    inputs = (repository.name, _INSTALLED, files, Path(__file__).read_text())
-    return cached("vm", inputs, build) / "disk.img"
-
-
-def _bootstrap(path: Path, kernel: str | None) -> None:
-    """Install that kernel with the driver, or else what the host roles need."""
-    with_driver = ("dkms", f"linux-image-{kernel}", f"linux-headers-{kernel}")
-    inside = (
-        *([f"dkms install lab-module/1.0 -k {kernel}"] if kernel else []),
-        "update-initramfs -u -k all",
-        "systemctl enable systemd-networkd lab-first-boot",
-        f"systemctl mask {' '.join(_MASKED)}",
-        "grub-mkimage -O i386-pc -o /core.img -p '(hd0,msdos1)/boot/grub' biosdisk part_msdos ext2",
-    )
-    debian.mmdebstrap(
+    if hosts:
+        repository = archive.repository(SUITE, _OFFERED_TO_HOSTS)
+        return Disk(SUITE, repository, _INSTALLED_FOR_HOSTS).build(say)
+    kernel = kernels()[0]
+    return Disk(
         SUITE,
-        path / "root",
-        (*_INSTALLED, *(with_driver if kernel else _INSTALLED_FOR_HOSTS)),
-        f'cp -a {shlex.quote(str(path / "files"))}/. "$1"',
-        *(f'chroot "$1" {command}' for command in inside),
-    )
+        archive.repository(SUITE, _OFFERED),
+        ("dkms", f"linux-image-{kernel}", f"linux-headers-{kernel}"),
+        _DRIVER,
+        (f"dkms install lab-module/1.0 -k {kernel}",),
+    ).build(say)
 
 
-def _finish(root: Path, repository: Path) -> None:
+@dataclass(frozen=True)
+class Disk:
+    """What one disk has, besides what all have."""
+
+    suite: str
+    repository: Path
+    # One of them is a kernel.
+    installed: Sequence[str]
+    files: Mapping[str, str] = field(default_factory=dict)
+    # Run in the new system, once it has the packages and files.
+    commands: Sequence[str] = ()
+    # Directories of the cache, each under the path that it gets on the disk.
+    trees: Mapping[str, Path] = field(default_factory=dict)
+
+    def build(self, say: Callable[[str], None]) -> Path:
+        files = {**_FILES, **self.files}
+
+        def build(path: Path) -> None:
+            say("Building the virtual machine's disk. This takes a few minutes, once.")
+            for name, text in files.items():
+                write(path / "files" / name, text, 0o755 if text.startswith("#!") else 0o644)
+            self._bootstrap(path)
+            for name, tree in {"srv/lab-repository": self.repository, **self.trees}.items():
+                call("cp", "-al", tree, path / "root" / name)
+            _finish(path / "root")
+            _make_disk(path / "root", path / "disk.img")
+            remove_tree(path / "root")
+
+        return (
+            cached("vm", (self, _INSTALLED, files, Path(__file__).read_text()), build) / "disk.img"
+        )
+
+    def _bootstrap(self, path: Path) -> None:
+        inside = (
+            *self.commands,
+            "update-initramfs -u -k all",
+            "systemctl enable systemd-networkd lab-first-boot",
+            f"systemctl mask {' '.join(_MASKED)}",
+            "grub-mkimage -O i386-pc -o /core.img -p '(hd0,msdos1)/boot/grub' "
+            "biosdisk part_msdos ext2",
+        )
+        debian.mmdebstrap(
+            self.suite,
+            path / "root",
+            (*_INSTALLED, *self.installed),
+            f'cp -a {shlex.quote(str(path / "files"))}/. "$1"',
+            *(f'chroot "$1" {command}' for command in inside),
+        )
+
+
+def _finish(root: Path) -> None:
     kernel = next(root.glob("boot/vmlinuz-*")).name.removeprefix("vmlinuz-")
     write(root / "etc/apt/sources.list", "deb [trusted=yes] file:/srv/lab-repository ./\n")
     write(root / "etc/resolv.conf", "")
-    call("cp", "-al", repository, root / "srv/lab-repository")
     # Only for the first boot, which replaces it.
     write(
         root / "boot/grub/grub.cfg",

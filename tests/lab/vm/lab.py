@@ -7,6 +7,7 @@ import re
 import shlex
 import subprocess
 import time
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -27,10 +28,9 @@ CABLES = tuple((f"enp0s{near}", f"enp0s{far}") for near, far in _CABLED_SLOTS)
 TWINS = ("0000:00:10.0", "0000:00:11.0")
 SHARED = ("0000:01:01.0", "0000:01:02.0")
 ROOT_DISK, NIC = "0000:00:02.0", "0000:00:04.0"
+_DISKS = ("virtio-blk-pci,drive=root,addr=2,bootindex=0", "virtio-blk-pci,drive=seed,addr=3")
 _DEVICES = (
     "intel-iommu,intremap=off",
-    "virtio-blk-pci,drive=root,addr=2,bootindex=0",
-    "virtio-blk-pci,drive=seed,addr=3",
     "virtio-rng-pci,addr=0x10",
     "virtio-rng-pci,addr=0x11",
     "pcie-pci-bridge,id=bridge,addr=0x12",
@@ -61,21 +61,39 @@ def _cables() -> list[str]:
     return words
 
 
-class VmLab(Lab):
-    def start(self, hosts: bool = False) -> None:
-        """Start the controller and vm1 afresh, for the host roles or else the kernel's."""
-        require_root()
-        disk = build_disk(say, hosts)
-        self.up(["ctl"], SUITE, ["chrony"] if hosts else [])
-        try:
-            write(self.inventory / "hosts.yml", yaml.safe_dump(self._inventory()))
-            self._prepare(disk)
-            self._power_on(_cables() if hosts else [])
-            say(f"Booting {NAME}. Its console is in {self._directory / 'console'}.")
-            self._await_machine(None)
-        except BaseException:
-            self.down()
-            raise
+class LabWithVm(Lab):
+    """A lab that can add vm1 to its light nodes."""
+
+    hostname = NAME
+    memory_mib = 1536
+    # As QEMU's -device takes them. An IOMMU must be the first.
+    devices: Sequence[str] = ()
+
+    def plug_in_vm(self) -> None:
+        """Give vm1 its name, its keys and its port on the bridge."""
+        seed = self._directory / "seed"
+        write(seed / "etc/hostname", f"{self.hostname}\n")
+        hosts = f"{VM.address} {self.hostname}\n{MACHINES['ctl'].address} ctl\n"
+        write(seed / "etc/hosts", f"127.0.0.1 localhost\n{hosts}")
+        self._ssh.install_keys(VM, seed)
+        call("tar", "-C", seed, "-cf", self._directory / "seed.tar", "etc", "root")
+        # An emulated processor can be too busy to answer for a while.
+        patient = (
+            f"Host {NAME} {VM.address}\n  HostName {VM.address}\n"
+            "  ServerAliveCountMax 60\n  ConnectTimeout 60\n"
+        )
+        write(self.ssh_config, patient + self.ssh_config.read_text())
+        call(*self._enter_network, "ip", "tuntap", "add", "dev", NAME, "mode", "tap")
+        call(*self._enter_network, "ip", "link", "set", "dev", NAME, "master", "br0", "up")
+
+    def boot_vm(self, disk: Path, more: Sequence[str] = ()) -> None:
+        """Boot a fresh copy of a disk, in place of whatever vm1 was running."""
+        Holder(self._directory).stop()
+        self._ssh.close_connections(VM.address)
+        call("qemu-img", "create", "-fqcow2", "-Fraw", "-b", disk, self._directory / "disk.qcow2")
+        self._power_on(more)
+        say(f"Booting {NAME}. Its console is in {self._directory / 'console'}.")
+        self._await_machine(None)
 
     def run(
         self, node: str, shell_command: str, check: bool = True, input: str | None = None
@@ -105,43 +123,20 @@ class VmLab(Lab):
     def _directory(self) -> Path:
         return self.state / "vms" / NAME
 
-    def _prepare(self, disk: Path) -> None:
-        directory = self._directory
-        seed = directory / "seed"
-        write(seed / "etc/hostname", f"{NAME}\n")
-        hosts = "".join(f"{m.address} {m.name}\n" for m in (VM, MACHINES["ctl"]))
-        write(seed / "etc/hosts", f"127.0.0.1 localhost\n{hosts}")
-        self._ssh.install_keys(VM, seed)
-        call("tar", "-C", seed, "-cf", directory / "seed.tar", "etc", "root")
-        call("qemu-img", "create", "-fqcow2", "-Fraw", "-b", disk, directory / "disk.qcow2")
-        # An emulated processor can be too busy to answer for a while.
-        patient = (
-            f"Host {NAME} {VM.address}\n  HostName {VM.address}\n"
-            "  ServerAliveCountMax 60\n  ConnectTimeout 60\n"
-        )
-        write(self.ssh_config, patient + self.ssh_config.read_text())
+    @property
+    def _enter_network(self) -> tuple[str, ...]:
+        return ("nsenter", "--target", str(self._network.holder.running_pid()), "--net")
 
-    def _inventory(self) -> dict[str, Any]:
-        inventory: dict[str, Any] = yaml.safe_load((self.inventory / "hosts.yml").read_text())
-        everyone = inventory["all"]
-        # These nodes have cgroups, so Slurm keeps Motley's own settings.
-        del everyone["vars"]["slurm_settings"], everyone["vars"]["slurm_cgroup_settings"]
-        everyone["vars"]["ansible_timeout"] = 60
-        everyone["children"]["slurm_compute"] = {"hosts": {NAME: {"ansible_host": VM.address}}}
-        return inventory
-
-    def _power_on(self, more: list[str]) -> None:
+    def _power_on(self, more: Sequence[str]) -> None:
         directory = self._directory
-        enter = ("nsenter", "--target", str(self._network.holder.running_pid()), "--net")
-        call(*enter, "ip", "tuntap", "add", "dev", NAME, "mode", "tap")
-        call(*enter, "ip", "link", "set", "dev", NAME, "master", "br0", "up")
+        enter = self._enter_network
         qemu = [
-            *("qemu-system-x86_64", "-machine", "q35", *_accelerator(), "-m", "1536"),
+            *("qemu-system-x86_64", "-machine", "q35", *_accelerator(), "-m", str(self.memory_mib)),
             *("-nodefaults", "-display", "none", "-serial", f"file:{directory}/console"),
             *("-drive", f"id=root,if=none,cache=unsafe,file={directory}/disk.qcow2"),
             *("-drive", f"id=seed,if=none,format=raw,readonly=on,file={directory}/seed.tar"),
             *("-netdev", f"tap,id=lab,ifname={NAME},script=no,downscript=no"),
-            *(word for device in _DEVICES for word in ("-device", device)),
+            *(word for device in (*self.devices, *_DISKS) for word in ("-device", device)),
             *("-device", f"virtio-net-pci,netdev=lab,mac={VM.mac},addr=4,romfile="),
             *more,
         ]
@@ -163,3 +158,29 @@ class VmLab(Lab):
                 raise LabError(f"{NAME} did not boot:\n{console}")
             time.sleep(2)
         self.run(NAME, "systemctl is-system-running --wait", check=False)
+
+
+class VmLab(LabWithVm):
+    devices = _DEVICES
+
+    def start(self, hosts: bool = False) -> None:
+        """Start the controller and vm1 afresh, for the host roles or else the kernel's."""
+        require_root()
+        disk = build_disk(say, hosts)
+        self.up(["ctl"], SUITE, ["chrony"] if hosts else [])
+        try:
+            write(self.inventory / "hosts.yml", yaml.safe_dump(self._inventory()))
+            self.plug_in_vm()
+            self.boot_vm(disk, _cables() if hosts else [])
+        except BaseException:
+            self.down()
+            raise
+
+    def _inventory(self) -> dict[str, Any]:
+        inventory: dict[str, Any] = yaml.safe_load((self.inventory / "hosts.yml").read_text())
+        everyone = inventory["all"]
+        # These nodes have cgroups, so Slurm keeps Motley's own settings.
+        del everyone["vars"]["slurm_settings"], everyone["vars"]["slurm_cgroup_settings"]
+        everyone["vars"]["ansible_timeout"] = 60
+        everyone["children"]["slurm_compute"] = {"hosts": {NAME: {"ansible_host": VM.address}}}
+        return inventory
