@@ -1,0 +1,1 @@
+"""containerd, as a kubelet needs it."""

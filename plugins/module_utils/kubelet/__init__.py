@@ -1,0 +1,1 @@
+"""The kubelet: its version, its settings, and joining a cluster."""
