@@ -13,6 +13,7 @@ from ..files import write
 from ..lab import require_root, say
 from ..vm.disk import SUITE, VM
 from ..vm.lab import LabWithVm
+from . import images
 from .control_node import CONTROL, ControlLab
 from .vm_disk import PCI_ID, build_disk
 
@@ -52,6 +53,8 @@ class WorkerLab(ControlLab, LabWithVm):
         # With no target, ROCm has nothing to install for it.
         card = {"kind": "gpu", "vendor": "amd", "family": "edu", "memory": "16GiB"}
         variables["motley_accelerators"] = {PCI_ID: {**card, "device_class": "uio"}}
+        variables["motley_mirrors"] = {"kubernetes": False}
+        variables["device_plugin_images"] = {"amd": images.plugin("first")}
         groups = {
             "kubernetes_control": everyone["children"]["slurm_controller"],
             "kubernetes_worker": {"hosts": {VM.name: {"ansible_host": VM.address}}},

@@ -26,7 +26,7 @@ CONTAINERD_2 = "/opt/containerd-2"
 _NETWORK = {"type": "ptp", "ipam": {"type": "host-local", "subnet": f"{POD_SUBNET}.0/24"}}
 _INSTALLED = (
     *("containernetworking-plugins", "iptables", "libseccomp2", "linux-image-cloud-amd64"),
-    *("ca-certificates", "mount", "python3-apt"),
+    "mount",
 )
 _FILES = {
     "etc/containerd/config.toml": SITE_CONFIG,
