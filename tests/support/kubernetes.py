@@ -17,7 +17,7 @@ import pytest
 
 from tests.lab import LabError
 from tests.lab.files import write
-from tests.lab.kubernetes import binaries
+from tests.lab.kubernetes import binaries, worker
 from tests.lab.kubernetes.client import Client, until
 from tests.lab.kubernetes.control_plane import ControlPlane
 
@@ -91,6 +91,33 @@ class Cluster(Client):
         # This also removes the taint not-ready, which every new node gets.
         return self.patch("node", name, {"spec": {"taints": list(taints)}})
 
+    def add_worker(self, name, gpus=0, version=binaries.VERSION):
+        """Run the lab's stand-in kubelet, and return the directory that lists its GPUs.
+
+        Its pods' commands run on this machine.
+        """
+        root = self.directory / "workers" / name
+        for path, text in worker.credentials(self.plane, name, root).items():
+            write(path, text, 0o600)
+        for index in range(gpus):
+            write(root / f"gpus/{index}/information", f"GPU UUID: GPU-{name}-{index}\n")
+        flags = {
+            "kubeconfig": root / "etc/kubernetes/kubelet.conf",
+            "root-dir": root / "var/lib/kubelet",
+            "hostname-override": name,
+            "node-ip": "127.0.0.1",
+            "port": 0,
+            "lab-gpus": root / "gpus",
+        }
+        argv = [sys.executable, "-Bm", "lab_kubelet", *(f"--{k}={v}" for k, v in flags.items())]
+        variables = [f"PYTHONPATH={worker.GUEST}", f"LAB_KUBELET_VERSION={version}"]
+        # It ends its pods' processes only if it gets the chance.
+        self._spawn(f"kubelet-{name}", ["env", *variables, *argv], signal.SIGTERM)
+        ready = '--output=jsonpath={.status.conditions[?(@.type=="Ready")].status}'
+        self._await(lambda: self.attempt("get", "node", name, ready).stdout == "True", name)
+        self.patch("node", name, {"spec": {"taints": []}})
+        return root / "gpus"
+
     def add_pod(
         self, name, node=None, limits=None, labels=None, namespace="default", owner=None, **spec
     ):
@@ -139,27 +166,28 @@ class Cluster(Client):
 
     def stop(self):
         while self._processes:
-            _, process = self._processes.popitem()
-            process.kill()
+            _, (process, ending) = self._processes.popitem()
+            process.send_signal(ending)
             process.wait()
 
     def _kubectl(self, words, text):
         argv, env = [self.bin / "kubectl", *words], {**os.environ, **self.env}
         return subprocess.run(argv, input=text, env=env, capture_output=True, text=True)
 
-    def _spawn(self, name, argv):
+    def _spawn(self, name, argv, ending=signal.SIGKILL):
         with (self.directory / f"{name}.log").open("w") as log:
-            self._processes[name] = subprocess.Popen(
+            process = subprocess.Popen(
                 # So that a test run that is killed leaves nothing running.
-                ["setpriv", "--pdeathsig=KILL", *argv],
+                ["setpriv", f"--pdeathsig={ending.name}", *argv],
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
             )
+        self._processes[name] = process, ending
 
     def _await(self, condition, what):
         def holds():
-            for name, process in self._processes.items():
+            for name, (process, _) in self._processes.items():
                 if process.poll() is not None:
                     log = (self.directory / f"{name}.log").read_text()
                     raise LabError(f"{name} exited with {process.returncode}:\n{log[-3000:]}")

@@ -105,16 +105,7 @@ class ControlPlane:
             "kubernetesVersion": f"v{VERSION}",
             "networking": {"podSubnet": POD_NETWORK, "serviceSubnet": SERVICE_NETWORK},
         }
-        kubelet = {
-            "apiVersion": "kubelet.config.k8s.io/v1beta1",
-            "kind": "KubeletConfiguration",
-            "authentication": {"x509": {"clientCAFile": "/etc/kubernetes/pki/ca.crt"}},
-            "cgroupDriver": "systemd",
-            "clusterDNS": [str(ipaddress.ip_network(SERVICE_NETWORK)[10])],
-            "clusterDomain": "cluster.local",
-            "rotateCertificates": True,
-            "staticPodPath": "/etc/kubernetes/manifests",
-        }
+        kubelet = kubelet_configuration()
         tokens, nodes = _subject("Group", TOKEN_GROUP), _subject("Group", "system:nodes")
         anyone = _subject("User", "system:anonymous")
         items = [
@@ -206,6 +197,19 @@ class ControlPlane:
             "kube-api-qps": 200,
             "kube-api-burst": 300,
         }
+
+
+def kubelet_configuration() -> Object:
+    return {
+        "apiVersion": "kubelet.config.k8s.io/v1beta1",
+        "kind": "KubeletConfiguration",
+        "authentication": {"x509": {"clientCAFile": "/etc/kubernetes/pki/ca.crt"}},
+        "cgroupDriver": "systemd",
+        "clusterDNS": [str(ipaddress.ip_network(SERVICE_NETWORK)[10])],
+        "clusterDomain": "cluster.local",
+        "rotateCertificates": True,
+        "staticPodPath": "/etc/kubernetes/manifests",
+    }
 
 
 def _subject(kind: str, name: str) -> Object:
