@@ -39,10 +39,14 @@ def look(kubectl: Kubectl) -> dict[str, Any] | None:
         each["metadata"]["name"]: each["metadata"].get("labels") or {}
         for each in kubectl.items("/api/v1/nodes")
     }
-    return {
-        "operator": policy and _operator(kubectl, policy, nodes),
-        "plugins": [_plugin(each, nodes) for each in daemons],
-    }
+    operator = _operator(kubectl, policy, nodes) if policy else None
+    plugins = [_plugin(each, nodes) for each in daemons]
+    for daemon, plugin in zip(daemons, plugins):
+        owners = {each["kind"] for each in daemon["metadata"].get("ownerReferences") or []}
+        if operator and "ClusterPolicy" in owners and plugin["vendor"] == "nvidia":
+            # Its selector misses a node that is new, or paused for a driver's upgrade.
+            plugin["nodes"] = operator["plugin"]
+    return {"operator": operator, "plugins": plugins}
 
 
 def holds(nodes: Mapping[str, Any], name: str | None) -> bool:

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import hashlib
+import json
 import re
 import textwrap
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
-import yaml
+import yaml  # type: ignore[import-untyped]  # It comes with Ansible, without stubs.
 
 from ...module_utils.kubernetes import names
 from ...module_utils.kubernetes.kubectl import Object
@@ -70,7 +71,7 @@ def files(
                 f"contract: {', '.join(unusable)}."
             )
         found[name] = _text(notes, patch)
-    if contract.replicas:
+    if contract.replicas or not contract.counted:
         found[f"{stem}.budget.yaml"] = _budget(contract, selector, size)
     return found
 
@@ -214,6 +215,6 @@ _Dumper.add_representer(str, _Dumper.represent_str)
 
 def _text(notes: Sequence[str], document: Any) -> str:
     lines = textwrap.wrap(" ".join(["Written by Motley.", *notes]), 96, break_on_hyphens=False)
-    return "".join(f"# {line}\n" for line in lines) + yaml.dump(
-        document, Dumper=_Dumper, sort_keys=False
-    )
+    # The dumper knows no subclass of str, and would make an anchor for a value that is used twice.
+    body = yaml.dump(json.loads(json.dumps(document)), Dumper=_Dumper, sort_keys=False)
+    return "".join(f"# {line}\n" for line in lines) + str(body)

@@ -98,7 +98,7 @@ def plugin(vendor: str, revision: str, chosen: Settings) -> list[Object]:
             volumes.append({"name": "config", "configMap": {"name": name}})
             mounts.append({"name": "config", "mountPath": _CONFIG, "readOnly": True})
     variables: dict[str, Object] = {
-        **{key: {"valueFrom": {"fieldRef": {"fieldPath": path}}} for key, path in needs.from_pod},
+        **{key: _field(path) for key, path in needs.from_pod},
         **{key: {"value": _literal(text)} for key, text in (*env.items(), *chosen.env)},
     }
     container = {
@@ -147,6 +147,10 @@ def _sharing(slices: int) -> str:
         "resources": [{"name": "nvidia.com/gpu", "replicas": slices}],
     }
     return json.dumps({"version": "v1", "sharing": {"timeSlicing": slicing}}, indent=2) + "\n"
+
+
+def _field(path: str) -> Object:
+    return {"valueFrom": {"fieldRef": {"apiVersion": "v1", "fieldPath": path}}}
 
 
 def _literal(text: str) -> str:

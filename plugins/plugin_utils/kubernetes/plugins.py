@@ -82,6 +82,13 @@ def expected(hardware: Data, section: Data) -> dict[str, int]:
     return dict(sorted(counts.items()))
 
 
+def own_resources(hardware: Data, section: Data) -> list[str]:
+    """Name the expected resources that come from plugins which Motley deploys."""
+    own = _deployed(section)
+    cards = [card for v, each in vendors.cards(hardware).items() if v in own for card in each]
+    return list(expected({"accelerators": cards}, section))
+
+
 def whole_cards(hardware: Data, section: Data) -> dict[str, list[Data]]:
     """Return the cards behind each resource of which one unit is one card."""
     offers = list(_offers(hardware, section))

@@ -26,10 +26,12 @@ class Loss(NamedTuple):
 
 def worst_loss(capacity: Capacity, up: Vector, choices: Sequence[Choice]) -> Loss | None:
     """Return hosts without which the workloads do not fit, or None if they always do."""
+    # Classes that the workloads cannot tell apart are one group.
+    alike = [capacity.shapes.index(shape) for shape in capacity.shapes]
     groups: dict[tuple[int, int], list[str]] = defaultdict(list)
     for position, choice in enumerate(choices):
         for host in choice.hosts:
-            groups[position, capacity.shape_of[host]].append(host)
+            groups[position, alike[capacity.shape_of[host]]].append(host)
 
     def without(hosts: Sequence[str]) -> Vector:
         gone = Counter(capacity.shape_of[host] for host in hosts)
