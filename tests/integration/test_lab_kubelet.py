@@ -124,3 +124,14 @@ def test_gpus_follow_the_plugins_pod_and_are_granted_once(cluster):
     advertises("2")
     cluster.kubectl("delete", "daemonset", "nvidia-device-plugin")
     advertises("0")
+
+
+def test_the_lease_is_renewed_and_a_node_that_was_given_up_comes_back(cluster):
+    def renewed():
+        return cluster.get("lease", "plain", "--namespace=kube-node-lease")["spec"]["renewTime"]
+
+    before = renewed()
+    silent = {"status": {"conditions": [{"type": "Ready", "status": "Unknown"}]}}
+    cluster.patch("node", "plain", silent, "--subresource=status")
+    cluster.kubectl("wait", "node/plain", "--for=condition=Ready")
+    until(lambda: renewed() > before, "a renewal", 30)

@@ -69,7 +69,10 @@ class Node:
         lease = {
             "apiVersion": "coordination.k8s.io/v1",
             "kind": "Lease",
-            "metadata": {"ownerReferences": [{**owner, "uid": node["metadata"]["uid"]}]},
+            "metadata": {
+                "name": self.name,
+                "ownerReferences": [{**owner, "uid": node["metadata"]["uid"]}],
+            },
             "spec": {
                 "holderIdentity": self.name,
                 "leaseDurationSeconds": 4 * _RENEW_S,
