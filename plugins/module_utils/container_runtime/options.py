@@ -42,4 +42,5 @@ def parse(given: Mapping[str, Any]) -> Options:
             "as registry.k8s.io/pause:3.10."
         )
     chosen = source if source in _SOURCES else None
-    return Options(flag("manage"), chosen, image or None, flag("nvidia"), flag("amd"))
+    nvidia = flag("nvidia") and "toolkit" not in given.get("foreign", ())
+    return Options(flag("manage"), chosen, image or None, nvidia, flag("amd"))

@@ -9,9 +9,8 @@ from ..errors import InputError
 from ..part import Data, Part
 from ..values import parse_mapping
 from . import units
+from .daemon import UNIT
 from .options import NAMES, parse
-
-UNIT = "containerd.service"
 
 
 class ContainerRuntime(Part):

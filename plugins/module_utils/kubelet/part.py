@@ -16,8 +16,6 @@ from ..values import parse_mapping
 from . import config, packages, state, versions
 from .options import KIND, NAMES, is_managed, parse
 
-_DROP_INS_FROM = 28
-
 
 class Kubelet(Part):
     key = "kubelet"
@@ -53,10 +51,10 @@ class Kubelet(Part):
     def check(self, wanted: Data, options: Data, survey: Data) -> None:
         asked, version = parse(options).config, wanted.get("version")
         config.check(asked, survey[self.key], survey["hardware"])
-        if asked and version and versions.minor(version) < _DROP_INS_FROM:
+        if asked and version and versions.minor(version) < versions.DROP_INS_FROM:
             raise InputError(
                 f"The inventory sets {', '.join(sorted(asked))}, and kubelet {version} reads no "
-                f"drop-in files. Name 1.{_DROP_INS_FROM} or later, or remove those settings."
+                f"drop-in files. Name 1.{versions.DROP_INS_FROM} or later, or remove them."
             )
 
     def lacks(self, wanted: Data, options: Data, survey: Data) -> list[str]:

@@ -23,22 +23,36 @@ OVERLAY = "99-motley.conf"
 _IDS = {"machineID": Path("/etc/machine-id"), "systemUUID": Path("/sys/class/dmi/id/product_uuid")}
 
 
+def started() -> tuple[units.Process | None, list[str]]:
+    """Return the kubelet's process, and the command line that it has or would have."""
+    if process := next(units.processes("kubelet"), None):
+        return process, process.argv
+    return None, units.command(units.text(UNIT)) if units.exists(UNIT) else []
+
+
+def identity(flags: Mapping[str, str]) -> tuple[bool, str | None]:
+    return credentials.identity(Path(flags.get("kubeconfig") or KUBECONFIG))
+
+
+def cgroup_driver() -> str | None:
+    """Return that of a kubelet which has joined."""
+    flags = units.flags(started()[1])
+    if not identity(flags)[0]:
+        return None
+    return str(flags.get("cgroup-driver") or _own(flags).get("cgroupDriver") or "cgroupfs")
+
+
 def look(installed: Mapping[str, Any]) -> dict[str, Any]:
-    process = next(units.processes("kubelet"), None)
-    unit = not process and units.exists(UNIT)
-    argv = process.argv if process else units.command(units.text(UNIT)) if unit else []
+    process, argv = started()
     program = process.program if process else which(argv[0] if argv else "kubelet")
     flags = units.flags(argv)
-    joined, name = credentials.identity(Path(flags.get("kubeconfig") or KUBECONFIG))
+    joined, name = identity(flags)
     hostname = socket.gethostname().strip().lower()
-    directory = Path(flags.get("config-dir") or CONFIG_DIR)
-    package = installed.get("kubelet")
-    packaged = package is not None and program in (PROGRAM, "/bin/kubelet")
-    own = _own(flags) if joined else {}
+    package = installed.get("kubelet") if program in (PROGRAM, "/bin/kubelet") else None
     return {
-        "version": versions.plain(package.version) if package and packaged else _asked(program),
-        "packaged": packaged,
-        "whole": package.whole if package and packaged else True,
+        "version": versions.plain(package.version) if package else _asked(program),
+        "packaged": bool(package),
+        "whole": package.whole if package else True,
         "running": process is not None,
         "stale": bool(process and process.is_stale),
         "joined": joined,
@@ -47,9 +61,9 @@ def look(installed: Mapping[str, Any]) -> dict[str, Any]:
         "ids": _ids(),
         "flags": sorted(flags) if joined else [],
         "root": flags.get("root-dir") or "/var/lib/kubelet",
-        "cgroup_driver": flags.get("cgroup-driver") or own.get("cgroupDriver") or "cgroupfs",
-        "own": own,
-        "laid": _read(directory / OVERLAY) if "config-dir" in flags else {},
+        # Its own settings, and those that Motley has laid over them.
+        "own": _own(flags) if joined else {},
+        "laid": _read(Path(flags["config-dir"], OVERLAY)) if flags.get("config-dir") else {},
     }
 
 

@@ -6,6 +6,7 @@ import re
 
 from ..errors import InputError
 
+DROP_INS_FROM = 28  # The first minor version with --config-dir.
 _VERSION = re.compile(r"[vV]?(1\.(?:0|[1-9][0-9]{0,3})\.(?:0|[1-9][0-9]{0,3}))(?:[-+~]\S+)?")
 
 
