@@ -1,15 +1,22 @@
 """The plugins' objects, and the search for other people's, on a real control plane."""
 
+import json
+import shlex
+import sys
+
 import pytest
 from ansible_collections.motley.cluster.plugins.module_utils.kubernetes.kubectl import Kubectl
 from ansible_collections.motley.cluster.plugins.module_utils.kubernetes.objects import sync
 from ansible_collections.motley.cluster.plugins.module_utils.kubernetes.operator import look
 from ansible_collections.motley.cluster.plugins.plugin_utils.kubernetes import operator, plugins
 
+from tests.lab import machines
+from tests.lab.hardware import generate
 from tests.lab.kubernetes.client import until
 from tests.support import device_plugins as given
 from tests.support.device_plugins import A100, IMAGE, NEWER, hardware, section, split
 from tests.support.kubernetes import control_plane
+from tests.support.playbooks import run_playbook
 
 SPACE = "motley-system"
 HALVES = split(A100, "3g.20gb", "3g.20gb")
@@ -239,3 +246,48 @@ def test_nvidia_drivers_own_the_nodes_that_they_select(cluster, kubectl, fields)
     assert [name for name in "abc" if "driver" in operator.owns(found, name)] == ["a", "b"]
     said = objection(found, *"abc")
     assert "NVIDIADriver a has maxParallelUpgrades 1" in said if fields else said is None
+
+
+def pretend(root, machine):
+    """Return a host whose modules see a generated /sys, and a /var/lib of their own."""
+    generate(root, machines.MACHINES[machine])
+    (root / "lib/dpkg").mkdir(parents=True)
+    python = root / "python"
+    steps = (
+        f"mount --bind /var/lib/dpkg {root}/lib/dpkg && mount --rbind {root}/lib /var/lib && "
+        f'mount --bind {root}/sys /sys && exec {sys.executable} "$@"'
+    )
+    python.write_text(f'#!/bin/sh\nexec unshare --mount sh -ec {shlex.quote(steps)} sh "$@"\n')
+    python.chmod(0o755)
+    return {"ansible_connection": "local", "ansible_python_interpreter": str(python)}
+
+
+def test_the_role_alone(cluster, kubectl, tmp_path):
+    cluster.add_node("worker-a")
+    worker = {**pretend(tmp_path / "gpu", "a100-1"), "kubelet_node_name": "worker-a"}
+    worker.update(kubelet_manage=False, container_runtime_manage=False)
+    groups = {
+        "kubernetes_control": {"hosts": {"ctl": pretend(tmp_path / "ctl", "ctl")}},
+        "kubernetes_worker": {"hosts": {"gpu1": worker}},
+    }
+    inventory = tmp_path / "hosts.json"
+    inventory.write_text(json.dumps(groups))
+
+    def run(check=False, **variables):
+        role = {"role": "motley.cluster.device_plugin", "vars": variables}
+        play = {"hosts": "kubernetes_worker", "gather_facts": False, "roles": [role]}
+        return run_playbook(None, [play], inventory=inventory, check=check, diff=True)
+
+    refused = run(device_plugin_images={"nvidia": "plugin:v1"})
+    assert "gpu1" in refused.errors
+    assert "Write plugin:v1@sha256:DIGEST" in refused.errors
+    foreseen = run(check=True, device_plugin_time_slices=4)
+    assert foreseen.rc == 0
+    assert "renameByDefault" in foreseen.stdout
+    assert not names_of(cluster, "daemonsets")
+
+    assert run(device_plugin_time_slices=4).changed == foreseen.changed
+    revision = cluster.get("node", "worker-a")["metadata"]["labels"]["plugin.motley.cluster/nvidia"]
+    assert names_of(cluster, "daemonsets") == {f"nvidia-device-plugin-{revision}"}
+    again = run(device_plugin_time_slices=2)  # Only `upgrade` moves a node.
+    assert (again.rc, again.changed) == (0, [])

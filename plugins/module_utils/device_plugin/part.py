@@ -31,7 +31,7 @@ class DevicePlugin(Part):
             if not given.get(SETTLED):
                 given = _settle(vendor, given, options)
             section.update({f"{vendor}.{key}": value for key, value in given.items()})
-        return section
+        return settings.within(section, survey["hardware"])
 
     def check(self, wanted: Data, options: Data, survey: Data) -> None:
         present = vendors.cards(survey["hardware"])
@@ -56,10 +56,7 @@ def _settle(vendor: str, given: Data, options: Data) -> dict[str, Any]:
     except InputError:
         chosen = dict(given)  # For `check` to refuse, for all hosts at once.
     chosen.update(settings.from_owner(options.get("foreign", ()), vendor))
-    if not chosen.setdefault("enabled", True):
-        # A new image for the other nodes is no reason to drain this one.
-        chosen = {key: value for key, value in chosen.items() if key not in settings.OF_THE_POD}
-    return {**settings.defaults(vendor, chosen["enabled"]), **chosen, SETTLED: True}
+    return {**settings.defaults(vendor, chosen.get("enabled", True)), **chosen, SETTLED: True}
 
 
 def _check(vendor: str, chosen: Settings, cards: Sequence[Data]) -> None:

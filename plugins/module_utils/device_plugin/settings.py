@@ -20,7 +20,7 @@ from . import vendors
 # Marks a vendor's settings as complete, so that no later variable reaches a recorded stack.
 SETTLED = "settled"
 NONE = "none"
-OF_THE_POD = ("image", "pull_secret", "args", "env")
+_OF_THE_POD = ("image", "pull_secret", "args", "env")
 _STRATEGIES = (NONE, "single", "mixed")
 _DNS = r"[a-z0-9]([a-z0-9-]*[a-z0-9])?"
 _DOMAIN = rf"{_DNS}(\.{_DNS})*"
@@ -210,9 +210,16 @@ def stated(section: Data, vendor: str) -> dict[str, Any]:
 
 
 def within(section: Data, hardware: Data) -> dict[str, Any]:
-    """Drop the vendors whose cards a node does not have."""
-    present = vendors.cards(hardware)
-    return {key: value for key, value in section.items() if key.partition(".")[0] in present}
+    """Drop the vendors whose cards a node does not have, and the pods of those that are off.
+
+    A new image for the other nodes is no reason to drain such a node.
+    """
+    return {
+        f"{vendor}.{key}": value
+        for vendor in vendors.cards(hardware)
+        for key, value in stated(section, vendor).items()
+        if key not in _OF_THE_POD or section.get(f"{vendor}.enabled") is not False
+    }
 
 
 def of(section: Data, vendor: str) -> Settings:

@@ -142,6 +142,12 @@ def test_a_vendor_that_is_off_needs_nothing_and_keeps_no_image():
     assert not any(settings.of(fitted, vendor).deployed for vendor in ("xilinx", "nvidia"))
 
 
+def test_a_node_that_is_not_visited_is_at_a_release_that_changes_nothing_for_it():
+    release = {"nvidia": NEWER, "amd": NEWER}
+    recorded = section(GPUS, release, foreign=["plugin:nvidia"])
+    assert settings.within({**recorded, **PART.parse(release, "r")}, GPUS) == recorded
+
+
 def test_a_plugin_that_is_seen_to_be_anothers_is_off_whatever_the_release_says():
     words = ["plugin:nvidia", "plugin:nvidia:mig_strategy=single"]
     fitted = section(hardware(A100, MI300), {"nvidia": {"enabled": True}}, foreign=words)
