@@ -3,7 +3,7 @@
   ansible.builtin.import_playbook: check_inventory.yml
 
 - name: Accept changed hardware
-  hosts: ~slurm_(controller|database|compute|login)$
+  hosts: ~(slurm_(controller|database|compute|login)|kubernetes_worker)$
   gather_facts: false
   become: true
   tasks:

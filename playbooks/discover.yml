@@ -3,7 +3,7 @@
   ansible.builtin.import_playbook: check_inventory.yml
 
 - name: Discover the cluster
-  hosts: ~slurm_(controller|database|compute|login)$
+  hosts: ~(slurm_(controller|database|compute|login)|kubernetes_worker)$
   gather_facts: false
   tasks:
     - name: Discover and record

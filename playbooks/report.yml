@@ -3,7 +3,7 @@
   ansible.builtin.import_playbook: check_inventory.yml
 
 - name: Report on the cluster
-  hosts: slurm_compute
+  hosts: ~(slurm_compute|kubernetes_worker)$
   gather_facts: false
   tasks:
     - name: Make the report

@@ -3,7 +3,7 @@
   ansible.builtin.import_playbook: check_inventory.yml
 
 - name: Retire nodes
-  hosts: ~slurm_(controller|database|compute|login)$
+  hosts: ~(slurm_(controller|database|compute|login)|kubernetes_worker)$
   gather_facts: false
   become: true
   tasks:
@@ -46,9 +46,9 @@
       register: __motley_retired
 
     # It is often a dead node that is retired.
-    - name: Stop their slurmd for good
+    - name: Stop their slurmd or kubelet for good
       ansible.builtin.systemd_service:
-        name: slurmd
+        name: "{{ 'kubelet' if 'kubernetes_worker' in group_names else 'slurmd' }}"
         state: stopped
         enabled: false
       when: inventory_hostname in __motley_retired.outcome.done
@@ -59,12 +59,14 @@
 - name: Let them leave Slurm
   ansible.builtin.import_playbook: plays/reconfigure.yml
   vars:
-    __motley_reconfigure: "{{ __motley_retired.outcome.done | default([]) | length > 0 }}"
+    __motley_reconfigure: >-
+      {{ __motley_retired.outcome.done | default([]) | intersect(groups.slurm_compute) | length > 0 }}
     __motley_outsiders: "{{ __motley_retired.outsiders }}"
 
 - name: Report the retirement
-  hosts: slurm_controller[0]
+  hosts: ~(slurm_(controller|database|compute|login)|kubernetes_worker)$
   gather_facts: false
+  run_once: true
   tasks:
     - name: Say what became of the nodes
       when: __motley_retired is defined

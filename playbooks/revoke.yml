@@ -3,7 +3,7 @@
   ansible.builtin.import_playbook: check_inventory.yml
 
 - name: Revoke a release
-  hosts: slurm_compute
+  hosts: ~(slurm_compute|kubernetes_worker)$
   gather_facts: false
   become: true
   run_once: true

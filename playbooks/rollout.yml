@@ -5,7 +5,7 @@
   ansible.builtin.import_playbook: check_inventory.yml
 
 - name: Roll through the fleet
-  hosts: slurm_compute
+  hosts: ~(slurm_compute|kubernetes_worker)$
   gather_facts: false
   become: true
   tasks:
@@ -16,7 +16,7 @@
     - name: Survey the nodes
       ansible.builtin.import_role:
         name: motley.cluster.discovery
-        tasks_from: host
+        tasks_from: workers
       vars:
         __discovery_offers: "{{ __motley_mode == 'upgrade' }}"
 
@@ -29,7 +29,7 @@
         {{ (groups.slurm_controller + groups.slurm_database | default([])
             + (groups.slurm_login | default([]) | difference(groups.slurm_compute)
                if __discovery_result.survey.slurm.named else []))
-           | unique if __motley_mode == 'upgrade' else [] }}
+           | unique if __motley_mode == 'upgrade' and groups.slurm_controller | default([]) else [] }}
       run_once: true
       failed_when: false # The plan says whether that matters.
       register: __motley_looks
@@ -44,6 +44,14 @@
         __motley_looks.results | default([]) | selectattr('found', 'defined')
         | selectattr('found.moving') | list | length == 0
       register: __motley_scheduler
+
+    - name: Check the kubelets' versions
+      ansible.builtin.import_role:
+        name: motley.cluster.kubelet
+        tasks_from: check
+      vars:
+        __kubelet_upgrading: true
+      when: __motley_mode == 'upgrade' and __discovery_layout.control is not none
 
     - name: Plan the waves, and take the lock
       motley.cluster.rollout:
@@ -71,7 +79,7 @@
       when: __motley_rollout.fence is defined
 
 - name: Report the rollout
-  hosts: slurm_compute
+  hosts: ~(slurm_compute|kubernetes_worker)$
   gather_facts: false
   become: true
   run_once: true
@@ -83,6 +91,14 @@
     - name: Move Slurm on the login nodes, if the others have it
       ansible.builtin.include_tasks: tasks/slurm_last.yml
       when: __motley_pass is defined and __motley_rollout.slurm.logins | default([]) | length > 0
+
+    - name: Remove the device plugins that no node has any more
+      motley.cluster.workers:
+        step: prune
+      delegate_to: "{{ __discovery_layout.state_host }}"
+      when: __motley_rollout.fence is defined and __motley_rollout.workers | default([]) | length > 0
+      ignore_errors: true # The lock is given back all the same, and `site` removes them too.
+      register: __motley_pruned
 
     - name: Give back the lock
       motley.cluster.rollout:

@@ -2,14 +2,21 @@
 - name: Check the inventory
   ansible.builtin.import_playbook: check_inventory.yml
 
-- name: Configure the cluster
-  hosts: "{{ __motley_site_hosts | default('~slurm_(controller|database|compute|login)$') }}"
+- name: Check the Kubernetes workers
+  ansible.builtin.import_playbook: plays/workers_check.yml
+
+- name: Configure the Slurm cluster
+  hosts: >-
+    {{ __motley_site_hosts | default('~slurm_(controller|database|compute|login)$')
+       if groups.slurm_controller | default([]) else '!all' }}
   gather_facts: false
   become: true
   vars:
     # Every role's checks run here, before the first role changes anything.
     __motley_checked: true
     __motley_joins: true
+    __motley_only: slurm
+    __motley_gated: "{{ __slurm_config.gated }}"
     __munge_after_timesync: true
     # A cluster's first run makes the ledger on its way.
     __motley_fence: >-
@@ -133,3 +140,6 @@
     - name: Run the gates on new and repaired nodes
       ansible.builtin.include_tasks: tasks/join.yml
       when: inventory_hostname in __slurm_config.gated
+
+- name: Configure the Kubernetes workers
+  ansible.builtin.import_playbook: plays/workers.yml

@@ -1,7 +1,7 @@
 ---
 # The play behind accept and retire, once they have changed what the ledger says of some nodes.
 - name: Write Slurm's configuration again
-  hosts: ~slurm_(controller|database|compute|login)$
+  hosts: "{{ '~slurm_(controller|database|compute|login)$' if groups.slurm_controller | default([]) else '!all' }}"
   gather_facts: false
   become: true
   tasks:

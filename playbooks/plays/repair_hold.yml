@@ -1,7 +1,7 @@
 ---
 # No node is visited, since it may be dead.
 - name: Hold nodes for a technician
-  hosts: ~slurm_(controller|compute)$
+  hosts: ~(slurm_(controller|compute)|kubernetes_(control|worker))$
   gather_facts: false
   become: true
   run_once: true

@@ -1,6 +1,6 @@
 ---
 - name: Accept what the technician has changed
-  hosts: ~slurm_(controller|database|compute|login)$
+  hosts: ~(slurm_(controller|database|compute|login)|kubernetes_worker)$
   gather_facts: false
   become: true
   tasks:
@@ -43,7 +43,7 @@
   ansible.builtin.import_playbook: ../site.yml
 
 - name: See that the nodes are back
-  hosts: slurm_controller
+  hosts: ~(slurm_controller|kubernetes_worker)$
   gather_facts: false
   become: true
   run_once: true

@@ -2,6 +2,13 @@
 # Apply what __motley_step.work asks of each node, run the gates, and leave in that variable what
 # comes next: a restore, for each node that failed.
 # No node may drop out of the play, since the ledger must learn what became of it.
+- name: Stop the workers' device plugins
+  motley.cluster.workers:
+    step: withdraw
+  delegate_to: "{{ __discovery_layout.state_host }}"
+  run_once: true
+  when: __motley_step.workers
+
 - name: Change the node
   ignore_unreachable: true
   block:
@@ -39,6 +46,10 @@
   ignore_errors: true
   register: __discovery_result
 
+- name: Start the release's device plugins, and read what the kubelets count
+  ansible.builtin.include_tasks: offer.yml
+  when: __motley_step.workers
+
 - name: Run the discovery gate
   motley.cluster.rollout:
     step: judge
@@ -55,7 +66,7 @@
     restart: true
     fence: "{{ __motley_rollout.fence }}"
   when:
-    - inventory_hostname in __motley_gate.hosts
+    - inventory_hostname in __motley_gate.hosts and 'kubernetes_worker' not in group_names
     - __motley_step.work[inventory_hostname].apply is not none
   ignore_unreachable: true
   ignore_errors: true

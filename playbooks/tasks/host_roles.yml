@@ -8,6 +8,8 @@
   ansible.builtin.import_role:
     name: motley.cluster.firewall
     tasks_from: apply
+  # It knows neither the kubelet's ports nor those of the pods' network.
+  when: "'kubernetes_worker' not in group_names"
 
 - name: Keep the clocks
   ansible.builtin.import_role:

@@ -14,6 +14,7 @@
   block:
     - name: Ask the scheduler for its nodes
       motley.cluster.scheduler:
+        only: "{{ __motley_only }}"
       delegate_to: "{{ __discovery_layout.controller }}"
       register: __motley_scheduler
 
@@ -25,6 +26,7 @@
 
     - name: Run the gates' jobs, with the nodes reserved against other work
       motley.cluster.scheduler:
+        only: "{{ __motley_only }}"
         run: "{{ __motley_gate.run }}"
         fence: "{{ __motley_fence }}"
       delegate_to: "{{ __discovery_layout.controller }}"
@@ -39,6 +41,7 @@
 
     - name: Resume the nodes that passed, and hold the others
       motley.cluster.scheduler:
+        only: "{{ __motley_only }}"
         resume: "{{ __motley_step.resume }}"
         hold: "{{ __motley_step.hold }}"
         fence: "{{ __motley_fence }}"

@@ -36,7 +36,7 @@ class ActionModule(MembershipAction):
         elif cluster.lock["seconds_left"]:
             held = {}  # The dead run had come as far as the gates, which take its lock over.
         if held:
-            self.require_controller()
+            self.require_controller(held)
             if refused := gating.refused(view, list(held)):
                 raise InputError(
                     "Nothing was accepted, because changed nodes leave service until they have "

@@ -8,17 +8,18 @@ from typing import Any
 
 from ansible.utils.display import Display
 
-from ..action_utils.base import Action
+from ..action_utils import schedulers
+from ..action_utils.cluster import ClusterAction
 from ..module_utils.errors import MotleyError
 from ..plugin_utils.hostlist import abbreviate
 
 _SLICE = 60
 
 
-class ActionModule(Action):
+class ActionModule(ClusterAction):
     def work(self, args: dict[str, Any]) -> dict[str, Any]:
         parent, deadline = os.getppid(), time.monotonic() + int(args["timeout"])
-        answer, told = self.call("scheduler", hold=args["hold"], fence=args["fence"]), None
+        answer, told = schedulers.ask(self, hold=args["hold"], fence=args["fence"]), None
         changed = answer["changed"]
         while True:
             busy = [node for node in args["hold"] if answer["states"].get(node, {}).get("jobs")]
@@ -30,4 +31,4 @@ class ActionModule(Action):
             if busy != told:
                 told, where = busy, abbreviate(busy)
                 Display().display(f"motley: waiting up to {left / 60:.0f} min for jobs on {where}.")
-            answer = self.call("scheduler", watch=busy, timeout=min(_SLICE, int(left) + 1))
+            answer = schedulers.ask(self, watch=busy, timeout=min(_SLICE, int(left) + 1))

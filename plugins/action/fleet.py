@@ -10,6 +10,8 @@ from ..plugin_utils.classes import hardware_classes
 
 
 class ActionModule(ClusterAction):
+    whole = True
+
     def work(self, args: dict[str, Any]) -> dict[str, Any]:
         cluster = self.cluster(accepting=True)
         lines = reports.classes(cluster)

@@ -12,7 +12,7 @@ from typing import Any
 
 from ansible.utils.display import Display
 
-from ..action_utils import adopted
+from ..action_utils import adopted, schedulers
 from ..action_utils.cluster import ClusterAction
 from ..module_utils.errors import InputError, MotleyError
 from ..module_utils.values import parse_flag
@@ -30,6 +30,8 @@ _SLICE = 60
 
 
 class ActionModule(ClusterAction):
+    whole = True
+
     def work(self, args: dict[str, Any]) -> dict[str, Any]:
         if args["step"] == "name":
             return {"hosts": self._named()}
@@ -44,9 +46,11 @@ class ActionModule(ClusterAction):
             "finish": lambda view: gating.finish(view, self.variable("__motley_step")["passed"]),
         }
         options = parse_options(self.settings(SETTINGS))
-        states = self.variable("__motley_scheduler")["states"]
+        answer = self.variable("__motley_scheduler")
         kind = View if args["step"] == "take" else gating.GateView
-        view = kind(self.cluster(), states, options, gating.MODE)
+        view = kind(
+            self.cluster(), answer["states"], options, gating.MODE, answer.get("kubernetes")
+        )
         outcome = steps[args["step"]](view)
         fence = args.get("fence") or view.cluster.fence
         if outcome.events and not self.check_mode:
@@ -93,9 +97,7 @@ class ActionModule(ClusterAction):
                     Display().display(f"motley: {line}")
                 Display().display("motley: waiting. The hold stays if you interrupt this run.")
             watch = [names[host] for host in busy]
-            states = self.call("scheduler", watch=watch, timeout=min(_SLICE, int(left) + 1))[
-                "states"
-            ]
+            states = schedulers.ask(self, watch=watch, timeout=min(_SLICE, int(left) + 1))["states"]
             if os.getppid() != parent:  # A worker outlives a killed ansible-playbook.
                 raise MotleyError("ansible-playbook has gone.")
         lines = repair.occupancy(names, states)
@@ -110,8 +112,8 @@ class ActionModule(ClusterAction):
     def _accept(self, view: View) -> Outcome:
         outcome = repair.give_back(view, self._named(), self.losses, self.operator)
         adopted.refuse_outdated(self, view.cluster, outcome)
-        controller = self.layout.controllers[0]
-        if outcome.events and controller not in self.batch:
+        controller, slurms = self.layout.head, outcome.nodes.keys() - view.cluster.workers
+        if slurms and controller not in self.batch:
             raise InputError(
                 f"slurm.conf may have to change, and the controller {controller} is not in this "
                 f"run. Add it: --limit '{controller},...'."
@@ -127,7 +129,7 @@ class ActionModule(ClusterAction):
         return Outcome()
 
     def _judge(self, view: View) -> Outcome:
-        due = [host for host in self.variable("__slurm_config")["gated"] if host in self.batch]
+        due = [host for host in self.variable("__motley_gated") if host in self.batch]
         waiting = {
             host: why
             for host in due

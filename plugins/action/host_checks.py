@@ -16,5 +16,9 @@ class ActionModule(ClusterAction):
     def work(self, args: dict[str, Any]) -> dict[str, Any]:
         roles = [role for role in HOST_ROLES if args.get("role") in (None, role.key)]
         surveys = self.surveys()
+        if args.get("workers"):
+            roles = [role for role in roles if role.key != "firewall"]
         self.warn(host_checks.check(roles, surveys, self.task_vars["groups"]))
+        if args.get("workers"):
+            return careful.workers(self, surveys)
         return {} if args.get("role") else {"careful": careful.hosts(self, surveys)}

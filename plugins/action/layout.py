@@ -9,6 +9,9 @@ from ..action_utils.cluster import ClusterAction
 
 class ActionModule(ClusterAction):
     _requires_connection = False
+    whole = True
 
     def work(self, args: dict[str, Any]) -> dict[str, Any]:
-        return {"state_host": self.layout.state_host, "controller": self.layout.controllers[0]}
+        layout = self.layout
+        control = layout.control[0] if layout.workers else None
+        return {"state_host": layout.state_host, "controller": layout.head, "control": control}

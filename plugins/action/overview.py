@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import json
 import time
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from ansible.errors import AnsibleConnectionFailure
 
+from ..action_utils import schedulers
 from ..action_utils.cluster import ClusterAction
 from ..module_utils.errors import InputError, MotleyError
 from ..module_utils.values import parse_flag, parse_text
@@ -21,8 +23,19 @@ from ..plugin_utils.rollout.options import SETTINGS, parse_options
 _COLLECTION = Path(__file__).parents[2]
 
 
+def _write_fragments(folder: Path, files: Mapping[str, str]) -> None:
+    """One that was written before, and is not now, would mislead."""
+    for old in [*folder.glob("*.patch.yaml"), *folder.glob("*.budget.yaml")]:
+        if old.name not in files and old.read_bytes().startswith(b"# Written by Motley."):
+            old.unlink()
+    for name, text in files.items():
+        folder.mkdir(exist_ok=True)
+        (folder / name).write_text(text, encoding="utf-8")
+
+
 class ActionModule(ClusterAction):
     _requires_connection = False
+    whole = True
 
     def work(self, args: dict[str, Any]) -> dict[str, Any]:
         view, step = args.get("view"), args.get("step")
@@ -36,20 +49,25 @@ class ActionModule(ClusterAction):
             return {"ledger": self._wants_ledger(view)}
         data = self._gather(view, self.variable("__motley_source")["ledger"])
         upgrade = data["upgrade"]
+        fragments = data["kubernetes"]["files"]
         files = {kind: str(folder / f"{view}.{kind}") for kind in ("html", "json")}
         try:
             folder.mkdir(parents=True, exist_ok=True)
             for kind, text in (("html", page.render(data)), ("json", json.dumps(data) + "\n")):
                 Path(files[kind]).write_text(text, encoding="utf-8", errors="replace")
+            _write_fragments(folder / "kubernetes", fragments)
         except OSError as error:
             raise MotleyError(
                 f"The {view} cannot be written to {folder} ({error.strerror}). "
                 "Set motley_report_dir to a folder that you may write to."
             ) from error
+        written = [f"Page: {files['html']}", f"Data: {files['json']}"]
+        written += [f"Scheduling fragments: {folder / 'kubernetes'}"] if fragments else []
+        unsafe = view == "plan" and data["kubernetes"]["operator"]
         return {
-            "lines": [*summary.lines(data), "", f"Page: {files['html']}", f"Data: {files['json']}"],
+            "lines": [*summary.lines(data), "", *written],
             "stats": {f"motley_{view}": {**summary.stats(data), **files}},
-            "refused": bool(strict and (upgrade["blocked"] or upgrade["refused"])),
+            "refused": bool(unsafe or (strict and (upgrade["blocked"] or upgrade["refused"]))),
         }
 
     def _flag(self, name: str) -> bool | None:
@@ -60,7 +78,7 @@ class ActionModule(ClusterAction):
         wanted = self._flag("motley_read_ledger")
         if wanted is not None:
             return wanted
-        compute = self.group("slurm_compute")
+        compute = self.layout.compute
         return view == "report" or not all(
             self.host_variable(h, declared.VARIABLE) for h in compute
         )
@@ -83,7 +101,9 @@ class ActionModule(ClusterAction):
         if from_ledger:
             ledger = self._read_ledger()
             answer = self.variable("__motley_scheduler")
-            sources = Sources(True, answer.get("states"), answer.get("why_not"))
+            sources = Sources(
+                True, answer.get("states"), answer.get("why_not"), answer.get("kubernetes")
+            )
         cluster = Cluster(self.layout, self.host_variables(), {}, ledger, stand_ins=True)
         named = {
             h: (self.host_variable(h, "motley_releases"), self.host_variable(h, "motley_release"))
@@ -93,9 +113,10 @@ class ActionModule(ClusterAction):
         return gather(view, cluster, sources, named, selected, options)
 
     def _ask_scheduler(self) -> dict[str, Any]:
-        """Slurm may not be up. `ignore_unreachable` is no help: under run_once, the play ends."""
+        """It may not be up. `ignore_unreachable` is no help: under run_once, the play ends."""
         try:
-            return {"states": self.call("scheduler")["states"]}
+            answer = schedulers.ask(self)
+            return {"states": answer["states"], "kubernetes": answer.get("kubernetes")}
         except (MotleyError, AnsibleConnectionFailure) as error:
             return {"why_not": " ".join(str(error).split())[:200]}
 

@@ -24,6 +24,8 @@ from ..plugin_utils.recovery import CONTROLLER, DRAINS
 
 
 class ActionModule(ClusterAction):
+    whole = True
+
     def work(self, args: dict[str, Any]) -> dict[str, Any]:
         cluster = self.cluster(accepting=True)
         refuse_if_locked(cluster.lock)
@@ -63,7 +65,9 @@ class ActionModule(ClusterAction):
             "as_adopted": kept,
             "fence": cluster.fence,
             "slurm": chosen,
-            "new": any(not cluster.surveys[host]["slurm"]["installed"] for host in here),
+            "new": any(
+                not cluster.surveys[h]["slurm"]["installed"] for h in here - cluster.workers
+            ),
         }
 
     def _is_as_adopted(self, host: str, release: dict[str, Any], survey: Mapping[str, Any]) -> bool:

@@ -23,7 +23,7 @@ class ActionModule(MembershipAction):
             outcome = retirement.reinstate(cluster, hosts, self.operator)
             outcome.result.update(leaving=False)
         elif args["step"] == "begin":
-            self.require_controller()
+            self.require_controller(hosts)
             view = self.view(cluster, self.variable("__motley_nodes"))
             reason = holds.parse_reason(self.variable("motley_reason")) or "no reason given"
             outcome = retirement.begin(view, hosts, reason, self.operator)

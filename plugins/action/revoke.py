@@ -11,6 +11,8 @@ from ..plugin_utils import revocation
 
 
 class ActionModule(ClusterAction):
+    whole = True
+
     def work(self, args: dict[str, Any]) -> dict[str, Any]:
         given = self.setting(revocation.VARIABLE)
         if not given:

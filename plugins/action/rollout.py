@@ -28,6 +28,8 @@ from ..plugin_utils.rollout.view import View
 
 
 class ActionModule(ClusterAction):
+    whole = True
+
     def work(self, args: dict[str, Any]) -> dict[str, Any]:
         step = args["step"]
         if step == "open":
@@ -43,7 +45,7 @@ class ActionModule(ClusterAction):
         admitting = gating.admit if view.mode == gating.MODE else admit
         outcome = admitting(view, plan) if step == "admit" else self._decide(step, view)
         lease = LEASE + outcome.seconds
-        if self.layout.state_host != self.layout.controllers[0]:
+        if self.layout.state_host != self.layout.head:
             lease += outcome.result.get("wait", 0)  # That runs on the controller, and cannot renew.
         self.ledger(
             "write",
@@ -56,17 +58,24 @@ class ActionModule(ClusterAction):
         for event in outcome.events:
             Display().display(f"motley: {event['host']} {event['kind']}: {event['detail']}")
         if step == "settle":
-            outcome.result.update(
-                (self._view(plan["mode"]) if view.options.workloads else view).labels()
-            )
+            outcome.result.update((self._view(plan["mode"]) if view.has_labels else view).labels())
+        if "work" in outcome.result:
+            moving = [host for host, each in outcome.result["work"].items() if each["apply"]]
+            outcome.result["workers"] = bool(view.cluster.workers.intersection(moving))
         return {"changed": bool(outcome.events), **outcome.result}
 
     def _view(self, mode: str, events: bool = True) -> View:
         options = parse_options(self.settings(SETTINGS))
         # Slurm is not asked while its own move is unfinished.
-        states = self.variable("__motley_scheduler").get("states", {})
+        answer = self.variable("__motley_scheduler")
         kind = gating.GateView if mode == gating.MODE else View
-        return kind(self.cluster(events=events), states, options, mode)
+        return kind(
+            self.cluster(events=events),
+            answer.get("states", {}),
+            options,
+            mode,
+            answer.get("kubernetes"),
+        )
 
     def _open(self, view: View) -> dict[str, Any]:
         cluster = view.cluster
@@ -78,7 +87,7 @@ class ActionModule(ClusterAction):
         takeover = view.options.takeover or overtakes
         if not takeover:
             refuse_if_locked(cluster.lock)
-        slurm = self._slurm(view) if view.mode == "upgrade" else {}
+        slurm = self._slurm(view) if view.mode == "upgrade" and self.layout.controllers else {}
         given, known = self.setting(revocation.VARIABLE), self.variable("motley_releases")
         revoked = revocation.new_notes(cluster, given, known, whoami()) if given else {}
         cluster.notes = {**cluster.notes, **revoked}

@@ -31,8 +31,10 @@ class ActionModule(Action):
         wishes: dict[str, dict[str, Any]] = {}
         if software and not delegated:
             wishes = {role.key: self._wishes(role, host) for role in HOST_ROLES}
-            target.update(self._target(host in groups.get("slurm_compute", []), given))
-            target["options"] = {part.key: self._options(part) for part in PARTS}
+            worker = host in groups.get("kubernetes_worker", [])
+            target.update(self._target(worker or host in groups.get("slurm_compute", []), given))
+            common = self._of_worker(host) if worker else {}
+            target["options"] = {part.key: {**self._options(part), **common} for part in PARTS}
         offers = bool(args.get("offers"))
         began = time.time()
         result = self.call(
@@ -73,6 +75,11 @@ class ActionModule(Action):
         found["named"] = named
         if named and not found["installed"]:
             found["version"] = named
+
+    def _of_worker(self, host: str) -> dict[str, Any]:
+        """`foreign` is what the GPU Operator, or somebody else, looks after on this node."""
+        foreign = (self.variable("__motley_workers") or {}).get("foreign", {}).get(host)
+        return {"worker": True, **({"foreign": foreign} if foreign else {})}
 
     def _options(self, part: Part | HostRole) -> dict[str, Any]:
         values = {name: self.variable(f"{part.key}_{name}") for name in part.options}

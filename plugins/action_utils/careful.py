@@ -11,7 +11,9 @@ from typing import Any
 from ..plugin_utils.careful import due
 from ..plugin_utils.careful.options import SETTINGS, Options, parse_options
 from ..plugin_utils.cluster import Cluster
+from ..plugin_utils.reports import by_message
 from ..plugin_utils.slurm_config import Config
+from ..plugin_utils.stacks import is_in_service
 from .adopted import is_left_alone
 from .cluster import ClusterAction
 
@@ -25,7 +27,7 @@ def version() -> str:
 
 
 def options(action: ClusterAction) -> Options:
-    return parse_options(action.settings(SETTINGS), action.layout)
+    return parse_options(action.settings(SETTINGS), action.whole_layout)
 
 
 def hosts(action: ClusterAction, surveys: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
@@ -38,6 +40,28 @@ def hosts(action: ClusterAction, surveys: Mapping[str, Mapping[str, Any]]) -> di
         action.warn(found.pop("warnings", []))
     stale = [h for h in in_run if due.stamps(surveys[h], version()) != surveys[h]["site"]["stamps"]]
     return {**found, "stale": dict.fromkeys(stale, True)}
+
+
+def workers(action: ClusterAction, surveys: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
+    """There are no waves for workers, so the host roles change only those that run no pods."""
+    hosts, careful = [host for host in action.batch if host in surveys], options(action).careful
+    free = [host for host in hosts if not (careful and is_in_service(surveys[host]))]
+    waiting = {h: due.host_roles(surveys[h], version()) for h in set(hosts) - set(free)}
+    remedy = "To change them under their pods, run with --limit and -e motley_careful=false."
+    action.warn(
+        by_message(
+            [
+                (
+                    host,
+                    f"in service, so left without its new settings of {', '.join(roles)}. {remedy}",
+                )
+                for host, roles in waiting.items()
+                if roles
+            ]
+        )
+    )
+    stale = [h for h in free if due.stamps(surveys[h], version()) != surveys[h]["site"]["stamps"]]
+    return {"open": dict.fromkeys(free, True), "stale": dict.fromkeys(stale, True)}
 
 
 def slurm(

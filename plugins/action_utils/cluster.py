@@ -34,6 +34,8 @@ def _is_literal(value: object) -> bool:
 class ClusterAction(Action):
     """An action that runs once for the play; if it reads the ledger, on the state host."""
 
+    whole = False  # It sees the Kubernetes workers too, and not Slurm's hosts alone.
+
     @cached_property
     def _hosts(self) -> dict[str, Mapping[str, Any]]:
         return {}
@@ -99,8 +101,18 @@ class ClusterAction(Action):
         return {name: self.setting(name) for name in names}
 
     @cached_property
-    def layout(self) -> Layout:
+    def whole_layout(self) -> Layout:
         return parse_layout(self.task_vars["groups"], self.setting("motley_state_host"))
+
+    @cached_property
+    def layout(self) -> Layout:
+        if self.whole:
+            return self.whole_layout
+        if not self.whole_layout.controllers:
+            raise InputError(
+                "This is for Slurm, and the inventory has no host in the group slurm_controller."
+            )
+        return self.whole_layout.slurm()
 
     def surveys(self) -> dict[str, dict[str, Any]]:
         """Return what the role `discovery` found on the hosts that answered it."""
@@ -147,7 +159,12 @@ class ClusterAction(Action):
         accepted: Sequence[str] = []
         if accepting:
             name = "motley_accept_hardware"
-            accepted = parse_hosts(self.setting(name) or [], name, layout.hosts)
+            named = parse_hosts(self.setting(name) or [], name, self.whole_layout.hosts)
+            # `site` has a play for each scheduler, and each accepts its own hosts.
+            workers = set(self.whole_layout.workers)
+            mine = bool(workers.intersection(self.batch))
+            mixed = mine and not workers.issuperset(self.batch)
+            accepted = [host for host in named if mixed or (host in workers) == mine]
             for host in accepted:
                 if host not in surveys:
                     raise InputError(f"{name} names {host}, which this run did not reach.")
@@ -165,4 +182,4 @@ class ClusterAction(Action):
     def losses(self) -> list[str]:
         """The hosts that the operator has said may serve without a device that they have lost."""
         name = "motley_accept_loss"
-        return parse_hosts(self.setting(name) or [], name, self.layout.hosts)
+        return parse_hosts(self.setting(name) or [], name, self.whole_layout.hosts)

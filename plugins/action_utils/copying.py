@@ -11,6 +11,7 @@ from ansible.utils.display import Display
 
 from ..module_utils import ledger_copy
 from ..module_utils.errors import InputError, MotleyError
+from ..module_utils.kubernetes.names import NODE
 from ..module_utils.ledger import PATH
 from ..module_utils.recovery import drains_of
 from ..plugin_utils import lineage, recovery
@@ -41,7 +42,7 @@ class CopiedLedger:
     def hosts(self) -> list[str]:
         action = self._action
         given, unfit = action.setting(lineage.VARIABLE), set(action.group("diskless"))
-        hosts = lineage.copy_hosts(action.layout, given, action.group("all"), unfit)
+        hosts = lineage.copy_hosts(action.whole_layout, given, action.group("all"), unfit)
         return sorted(hosts, key=self._gone.__contains__)
 
     def call(self, operation: str, **args: Any) -> dict[str, Any]:
@@ -76,8 +77,9 @@ class CopiedLedger:
     def _notes(self) -> dict[str, Any]:
         """Return what is worth noting along with a write that is made anyway."""
         notes: dict[str, Any] = {lineage.REPLACES: self._replaces} if self._replaces else {}
-        if states := (self._action.variable("__motley_scheduler") or {}).get("states"):
-            notes[recovery.DRAINS] = drains_of(states)
+        states = (self._action.variable("__motley_scheduler") or {}).get("states") or {}
+        if slurms := {node: state for node, state in states.items() if not node.startswith(NODE)}:
+            notes[recovery.DRAINS] = drains_of(slurms)
         return {k: v for k, v in notes.items() if v != self._found["notes"].get(k, {})}
 
     def catch_up(self) -> None:

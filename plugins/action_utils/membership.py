@@ -14,6 +14,8 @@ from .cluster import ClusterAction
 
 
 class MembershipAction(ClusterAction):
+    whole = True
+
     @property
     def in_run(self) -> set[str]:
         return {str(host) for host in self.task_vars["ansible_play_hosts_all"]}
@@ -21,11 +23,11 @@ class MembershipAction(ClusterAction):
     def view(self, cluster: Cluster, answer: Mapping[str, Any]) -> View:
         """`answer` is the scheduler's, or that of a skipped task."""
         options = parse_options(self.settings(SETTINGS))
-        return View(cluster, answer.get("states", {}), options, "qualify")
+        return View(cluster, answer.get("states", {}), options, "qualify", answer.get("kubernetes"))
 
-    def require_controller(self) -> None:
-        first = self.layout.controllers[0]
-        if first not in self.in_run:
+    def require_controller(self, hosts: Collection[str]) -> None:
+        first = self.layout.head
+        if set(hosts) - set(self.layout.workers) and first not in self.in_run:
             raise InputError(
                 f"slurm.conf may have to change, and --limit leaves out the controller {first}. "
                 "Run without it; motley_hosts chooses the nodes."
@@ -39,7 +41,7 @@ class MembershipAction(ClusterAction):
 
     def outsiders(self, cluster: Cluster, gone: Collection[str] = ()) -> list[str]:
         """Return the hosts that get no new Slurm files. One that is new is `site`'s to set up."""
-        layout = cluster.layout
+        layout = cluster.layout.slurm()
         others = set(layout.hosts) - set(layout.compute)
         new = [host for host in others if "slurm" not in (cluster.stored(host, "record") or {})]
         bare = [host for host in layout.compute if not cluster.stored(host, "release")]

@@ -6,7 +6,7 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
-from .command import attempt
+from .command import attempt, which
 
 _PROC = Path("/proc")
 _HEADS = ("slurmctld", "slurmdbd")
@@ -31,9 +31,10 @@ def runs_job() -> bool:
 
 
 def work(held: bool = False) -> str | None:
-    """Say what keeps this host in service. With `held`, a rollout has closed it to new jobs."""
+    """Say what keeps this host in service. With `held`, a rollout has closed it to new work."""
     running = _command_lines()
-    if "kubelet" in running:
+    # On one of Slurm's nodes, the hold is Slurm's, and has emptied no kubelet.
+    if "kubelet" in running and not (held and "slurmd" not in running and not which("slurmd")):
         return "it runs a kubelet"
     if any(re.match(r"qemu-(system|kvm)", name) for name in running):
         return "it runs a virtual machine"

@@ -5,10 +5,13 @@ from __future__ import annotations
 from typing import Any
 
 from .amdgpu.part import PART as AMDGPU
+from .container_runtime.part import PART as CONTAINER_RUNTIME
+from .device_plugin.part import PART as DEVICE_PLUGIN
 from .firmware.part import PART as FIRMWARE
 from .fpga.part import PART as FPGA
 from .intel_gpu.part import PART as INTEL_GPU
 from .kernel.part import PART as KERNEL
+from .kubelet.part import PART as KUBELET
 from .nvidia.part import PART as NVIDIA
 from .part import Data, Part
 from .slurm_version.part import PART as SLURM
@@ -25,6 +28,9 @@ PARTS: tuple[Part, ...] = (
     FPGA,
     TOOLCHAIN,
     SLURM,
+    CONTAINER_RUNTIME,
+    KUBELET,
+    DEVICE_PLUGIN,
 )
 
 

@@ -27,9 +27,12 @@ class NodeState(NamedTuple):
     labels: list[str]
     version: str | None = None  # Of its agent, when the scheduler last heard from it.
     foreign: bool = False  # Somebody else has taken it out of service.
+    worker: dict[str, Any] | None = None  # What only Kubernetes has to say: kubernetes/state.py.
 
 
 class Scheduler(Protocol):
+    backfills: bool  # It can keep only long work off a node.
+
     def states(self) -> dict[str, NodeState]: ...
 
     def jobs(self) -> dict[str, dict[str, Any]]:
@@ -51,8 +54,13 @@ class Scheduler(Protocol):
     def run(self, jobs: Mapping[str, Sequence[Job]]) -> dict[str, list[Output]]:
         """Run each node's jobs in turn, while it stays reserved against other work."""
 
-    def label(self, labels: Mapping[str, Sequence[str]]) -> None:
-        """Replace the nodes' labels."""
+    def vacate(self, nodes: Collection[str], fence: Mapping[str, Any] | None) -> None:
+        """Move what can be moved now off those of the nodes that Motley holds."""
+
+    def relabel(
+        self, labels: Mapping[str, Sequence[str]], managed: Collection[str], dry: bool
+    ) -> list[str]:
+        """Of Motley's labels, leave each node with just those given, and say which changed."""
 
 
 def _reason(purpose: str, text: str) -> str:
@@ -78,7 +86,7 @@ def drain(
         state = states.get(node)
         if state is None or not (state.held_for == purpose or _is_unclaimed(state, purpose)):
             continue
-        if backfill and state.jobs and state.free_in and not state.drained:
+        if backfill and scheduler.backfills and state.jobs and state.free_in and not state.drained:
             if not state.held_for:
                 later[node] = state.free_in
         elif state.reason != _reason(purpose, text):
@@ -157,21 +165,6 @@ def resume(scheduler: Scheduler, nodes: Collection[str], purpose: str, dry: bool
     return sorted(due)
 
 
-def publish(
-    scheduler: Scheduler, labels: Mapping[str, Sequence[str]], managed: Collection[str], dry: bool
-) -> list[str]:
-    """Of the managed labels, leave each node with just those given. Other labels stay."""
-    states = scheduler.states()
-    due = {}
-    for node in labels.keys() & states.keys():
-        wanted = [label for label in states[node].labels if label not in managed] + [*labels[node]]
-        if set(wanted) != set(states[node].labels):
-            due[node] = wanted
-    if not dry:
-        scheduler.label(due)
-    return sorted(due)
-
-
 def end_jobs(
     scheduler: Scheduler, named: Mapping[str, Mapping[str, str]]
 ) -> dict[str, dict[str, Any]]:
@@ -187,8 +180,11 @@ def end_jobs(
     return ended
 
 
-def await_any_empty(scheduler: Scheduler, nodes: Collection[str], seconds: int) -> None:
+def await_any_empty(
+    scheduler: Scheduler, nodes: Collection[str], seconds: int, fence: Mapping[str, Any] | None
+) -> None:
     def one_is_empty() -> bool:
+        scheduler.vacate(nodes, fence)
         states = scheduler.states()
         return any(node not in states or not states[node].jobs for node in nodes)
 

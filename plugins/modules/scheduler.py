@@ -9,10 +9,23 @@ module: scheduler
 short_description: Read the scheduler's nodes, and drain, test or resume some
 version_added: 0.1.0
 description:
-  - Runs on a Slurm controller. It takes no node that somebody else holds, and resumes only those
-    that Motley holds for the same purpose.
+  - Runs on a Slurm controller, and for Kubernetes' nodes where kubectl is. It takes no node that
+    somebody else holds, and resumes only those that Motley holds for the same purpose.
   - This is a part of the playbook C(upgrade), which is the interface to use.
 options:
+  only:
+    description:
+      - The one scheduler to ask. By default each that the inventory has.
+    type: str
+    choices: [slurm, kubernetes]
+  coverage:
+    description:
+      - The workloads under Kubernetes. Set by the action, when that is the scheduler to ask.
+    type: dict
+  kubeconfig:
+    description:
+      - The value of C(motley_kubeconfig). Set by the action.
+    type: path
   purpose:
     description:
       - What the nodes are held for.
@@ -80,7 +93,7 @@ options:
     default: false
   watch:
     description:
-      - Wait until one of these nodes has no job.
+      - Wait until one of these nodes has no job, evicting the pods of those that Motley holds.
     type: list
     elements: str
     default: []
@@ -112,9 +125,14 @@ from ..module_utils.adapter import FENCE, run_module
 from ..module_utils.command import which
 from ..module_utils.errors import MotleyError
 from ..module_utils.fence import fenced
+from ..module_utils.kubernetes.kubectl import Kubectl
+from ..module_utils.kubernetes.scheduler import Kubernetes
 from ..module_utils.slurm.scheduler import Slurm
 
 SPEC = {
+    "only": {"type": "str", "choices": ["slurm", "kubernetes"]},
+    "coverage": {"type": "dict"},
+    "kubeconfig": {"type": "path"},
     "purpose": {"type": "str", "default": "upgrade", "choices": ["upgrade", "hardware"]},
     "drain": {"type": "dict", "default": {}},
     "hold": {"type": "dict", "default": {}},
@@ -135,44 +153,52 @@ SPEC = {
 
 
 def work(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
+    if params["coverage"] is not None:
+        cluster = Kubernetes(Kubectl(params["kubeconfig"]), params["coverage"])
+        return {**_serve(cluster, params, check_mode), "kubernetes": cluster.describe()}
     if not which("scontrol"):
         raise MotleyError(
             "scontrol is not installed. Run 'site' first, or 'recover' if this controller was lost."
         )
-    slurm, purpose = Slurm(), params["purpose"]
+    slurm = Slurm()
+    if params["patience"]:
+        slurm.await_registration(params["patience"])
+    return _serve(slurm, params, check_mode)
+
+
+def _serve(it: scheduler.Scheduler, params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
+    purpose = params["purpose"]
     changed: list[str] = []
     outputs = {}
     ended = {}
-    if params["patience"]:
-        slurm.await_registration(params["patience"])
     if any(params[key] for key in ("hold", "labels", "resume", "reserve", "drain", "end", "run")):
         with fenced(params["fence"], check_mode):
             if params["hold"]:
-                changed += scheduler.hold(slurm, params["hold"], params["seize"], check_mode)
+                changed += scheduler.hold(it, params["hold"], params["seize"], check_mode)
             if params["labels"]:
-                changed += scheduler.publish(slurm, params["labels"], params["managed"], check_mode)
+                changed += it.relabel(params["labels"], params["managed"], check_mode)
             # Before any drain, which may count on the room that these give back.
             if params["resume"]:
-                changed += scheduler.resume(slurm, params["resume"], purpose, check_mode)
+                changed += scheduler.resume(it, params["resume"], purpose, check_mode)
             if params["reserve"]:
-                changed += scheduler.reserve(slurm, params["reserve"], check_mode)
+                changed += scheduler.reserve(it, params["reserve"], check_mode)
             if params["drain"]:
                 changed += scheduler.drain(
-                    slurm, params["drain"], purpose, check_mode, params["backfill"]
+                    it, params["drain"], purpose, check_mode, params["backfill"]
                 )
             if params["end"] and not check_mode:
-                ended = scheduler.end_jobs(slurm, params["end"])
+                ended = scheduler.end_jobs(it, params["end"])
             if params["run"] and not check_mode:
-                outputs = scheduler.run_gates(slurm, params["run"])
+                outputs = scheduler.run_gates(it, params["run"])
     if params["timeout"]:
-        scheduler.await_any_empty(slurm, params["watch"], params["timeout"])
+        scheduler.await_any_empty(it, params["watch"], params["timeout"], params["fence"])
     return {
         "changed": bool(changed or outputs or ended),
         "changed_nodes": sorted(set(changed)),
         "outputs": outputs,
         "ended": ended,
-        "jobs": slurm.jobs() if params["list_jobs"] else None,
-        "states": {name: state._asdict() for name, state in slurm.states().items()},
+        "jobs": it.jobs() if params["list_jobs"] else None,
+        "states": {name: state._asdict() for name, state in it.states().items()},
     }
 
 

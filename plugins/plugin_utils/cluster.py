@@ -11,6 +11,7 @@ from typing import Any
 from ..module_utils.errors import InputError
 from ..module_utils.fence import fence_of
 from ..module_utils.hardware.table import Table, parse_table
+from ..module_utils.kubernetes.names import NODE
 from ..module_utils.values import parse_text
 from . import changes, declared, records
 from .classes import hardware_classes
@@ -20,11 +21,13 @@ from .layout import Layout
 
 # What is read from the inventory for each host, in the run or not.
 HOST_VARIABLES = (
+    "kubelet_node_name",
     "motley_pool",
     "motley_accelerators",
     "motley_declared_hardware",
     "motley_domains",
     "motley_hold_new_nodes",
+    "motley_taint_accelerators",
     "slurm_node_name",
     "slurm_node_address",
     "slurm_node_settings",
@@ -62,6 +65,7 @@ class Cluster:
         }
         layout = layout._replace(compute=[h for h in self.listed if h not in self.retired])
         self.layout = layout
+        self.workers = set(layout.workers)
         self.accepted, self.by = accepted, by
         self.variables = variables
         self.surveys = {host: surveys[host] for host in layout.hosts if host in surveys}
@@ -103,10 +107,16 @@ class Cluster:
             if found:
                 into[host] = found
         had = (self.stored(host, "record") or {}).get("slurm")
-        slurm = survey.get("slurm", {}).get("installed") or had
+        slurm = host not in self.workers and (survey.get("slurm", {}).get("installed") or had)
+        kubelet = survey.get("kubelet", {}) if host in self.workers else {}
+        stored = self.stored(host, "record") or {}
+        named = kubelet.get("node_name") or stored.get("node") or kubelet.get("hostname")
+        ours = stored.get("joined_by_motley") or (kubelet.get("applies") and not kubelet["joined"])
         return {
             **changes.followed(record or {"hardware": recorded}, live),
             **({"slurm": slurm} if slurm else {}),
+            **({"node": named} if named else {}),
+            **({"joined_by_motley": True} if ours else {}),
             "hostname": survey["hostname"],
             "address": survey["address"],
         }
@@ -161,12 +171,16 @@ class Cluster:
         value = self.variables[host].get("motley_pool")
         return None if value is None else parse_text(value, f"{host}: motley_pool") or None
 
+    def scheduler(self, host: str) -> str:
+        return "kubernetes" if host in self.workers else "slurm"
+
     def fleet(self) -> dict[str, dict[str, Any]]:
         """Return the compute nodes in the form that the planner and the filters take."""
         return {
             host: {
                 "hardware": self.records[host]["hardware"],
                 "pool": self.pool(host),
+                **({"scheduler": self.scheduler(host)} if self.workers else {}),
                 "domains": self.variables[host].get("motley_domains"),
                 "driver_version": self.records[host]["hardware"]["drivers"].get("nvidia"),
             }
@@ -206,6 +220,8 @@ class Cluster:
 
     def node_name(self, host: str) -> str:
         """Return the scheduler's name for a host, which need not be the inventory's."""
+        if host in self.workers:
+            return NODE + self.worker_name(host)
         given = self.variables[host].get("slurm_node_name")
         if given is not None:
             name = parse_text(given, f"{host}: slurm_node_name")
@@ -222,6 +238,14 @@ class Cluster:
                 "letters, digits, '-' and '_'."
             )
         return name
+
+    def worker_name(self, host: str) -> str:
+        """Return the name of a worker's Node: as given, or else as its kubelet last said."""
+        given = self.variables[host].get("kubelet_node_name")
+        if given not in (None, ""):
+            return parse_text(given, f"{host}: kubelet_node_name").lower()
+        record = self.records.get(host) or self.stored(host, "record") or {}
+        return str(record.get("node") or record.get("hostname") or host).lower()
 
 
 def _is_address(host: str) -> bool:

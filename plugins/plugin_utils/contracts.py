@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
@@ -17,28 +18,34 @@ from ..module_utils.values import (
     parse_version,
     suggest,
 )
-from .fleet import Node
+from .fleet import Node, parse_scheduler
 from .targets import parse_target
 
-# `image`, `gates` and `warmup` belong to qualification, and say nothing about what fits on paper.
+# `image`, `gates`, `pod` and `warmup` are for the gates, and say nothing of what fits on paper.
 _KEYS = frozenset(
     {
         "accelerators",
         "arch",
         "cpus",
+        "deployment",
         "gates",
         "image",
         "memory",
+        "pod",
         "pools",
         "prefer",
         "rdma",
         "replicas",
+        "scheduler",
+        "statefulset",
         "warmup",
     }
 )
 _DEVICE_KEYS = frozenset(
     {"count", "kind", "memory", "min_driver", "nvlink", "reserve", "targets", "vendor"}
 )
+_SOURCES = {"deployment": "Deployment", "statefulset": "StatefulSet"}
+_OBJECT = re.compile(r"([a-z0-9][a-z0-9-]{0,62})/([a-z0-9][a-z0-9.-]{0,252})")
 _KINDS = ("asic", "fpga", "gpu")
 _VENDORS = ("amd", "habana", "intel", "nvidia", "xilinx")
 _ARCHES = ("aarch64", "ppc64le", "riscv64", "s390x", "x86_64")
@@ -58,6 +65,14 @@ class Devices(NamedTuple):
     nvlink: bool
 
 
+class Source(NamedTuple):
+    """The live object whose pods are a workload's replicas."""
+
+    kind: str
+    namespace: str
+    name: str
+
+
 class Contract(NamedTuple):
     name: str
     replicas: int
@@ -68,18 +83,23 @@ class Contract(NamedTuple):
     rdma: bool
     pools: tuple[str, ...]
     prefer: tuple[str, ...]
+    scheduler: str | None = None
+    source: Source | None = None
+    counted: bool = True  # False while its count has yet to be read from the source.
 
 
 class _Known(NamedTuple):
     pools: set[str]
     arches: set[str]
     vendors: set[str]
+    places: set[tuple[str | None, str]]  # Each pool, and each scheduler that has nodes in it.
 
 
 def parse_workloads(workloads: object, nodes: Iterable[Node]) -> list[Contract]:
     """Return the contracts by name, checking pools and other words against the fleet."""
-    known = _Known(set(), set(_ARCHES), set(_VENDORS))
+    known = _Known(set(), set(_ARCHES), set(_VENDORS), set())
     for node in nodes:
+        known.places.update([(node.pool, node.scheduler)] if node.scheduler else [])
         known.pools.update([node.pool] if node.pool else [])
         known.arches.update([canonical_arch(node.arch)] if node.arch else [])
         known.vendors.update(card.vendor for card, _ in node.accelerators if card.vendor)
@@ -105,7 +125,8 @@ def _contract(name: str, value: object, known: _Known) -> Contract:
     memory_mib = -(-parse_size(entry.get("memory", 0), f"{what}: memory") // MIB)
     cpus = parse_count(entry.get("cpus", 0), f"{what}: cpus")
     arches = [canonical_arch(arch) for arch in _words(entry.get("arch"), f"{what}: arch")]
-    return Contract(
+    source = parse_source(entry, what)
+    contract = Contract(
         name=name,
         replicas=parse_count(entry.get("replicas", 0), f"{what}: replicas"),
         arches=_among(arches, f"{what}: arch", known.arches),
@@ -116,7 +137,42 @@ def _contract(name: str, value: object, known: _Known) -> Contract:
         rdma=parse_flag(entry.get("rdma", False), f"{what}: rdma"),
         pools=_pools(entry.get("pools"), f"{what}: pools", known),
         prefer=_pools(entry.get("prefer"), f"{what}: prefer", known),
+        scheduler=parse_scheduler(entry.get("scheduler"), f"{what}: scheduler"),
+        source=source,
+        counted=not source or "replicas" in entry,
     )
+    return contract._replace(scheduler=_scheduler(contract, "pod" in entry, known))
+
+
+def parse_source(entry: Mapping[str, object], what: str) -> Source | None:
+    keys = [key for key in _SOURCES if entry.get(key) is not None]
+    if not keys:
+        return None
+    if keys[1:]:
+        raise InputError(f"{what} names a deployment and a statefulset. Keep one.")
+    found = _OBJECT.fullmatch(parse_text(entry[keys[0]], f"{what}: {keys[0]}").lower())
+    if not found:
+        raise InputError(f"{what}: {keys[0]} is {entry[keys[0]]!r}. Write it as NAMESPACE/NAME.")
+    return Source(_SOURCES[keys[0]], found[1], found[2])
+
+
+def _scheduler(contract: Contract, has_pod: bool, known: _Known) -> str | None:
+    """Replicas run under one scheduler, so room under the other is no room for them."""
+    what = f"Workload {contract.name}"
+    if contract.source or has_pod:
+        if contract.scheduler == "slurm":
+            raise InputError(
+                f"{what} has scheduler slurm, and a key that is for Kubernetes. Remove one."
+            )
+        return "kubernetes"
+    pools = contract.pools
+    found = {scheduler for pool, scheduler in known.places if not pools or pool in pools}
+    if contract.replicas and not contract.scheduler and len(found) > 1:
+        raise InputError(
+            f"{what} has replicas, and could run under Slurm or Kubernetes. Add 'scheduler: "
+            "slurm' or 'scheduler: kubernetes' to it."
+        )
+    return contract.scheduler
 
 
 def _devices(value: object, what: str, known: _Known) -> Devices | None:

@@ -41,7 +41,8 @@ def variants(members: list[Node]) -> list[Variant]:
     memory_mib = min(node.memory_mib or 0 for node in members) or None
     found: dict[object, Variant] = {}
     for node in members:
-        key = (node.threads, node.accelerators, node.rdma, node.driver_version, node.unqualified)
+        hardware = (node.threads, node.accelerators, node.rdma, node.driver_version)
+        key = (hardware, node.unqualified, node.scheduler, node.taken)
         if key not in found:
             found[key] = Variant(node._replace(memory_mib=memory_mib), [])
         found[key].hosts.append(node.host)
@@ -63,6 +64,8 @@ def suits(devices: Devices, card: Accelerator) -> bool:
 
 def _verdict(contract: Contract, found: list[Variant]) -> dict[str, Any]:
     against: dict[Reason, list[str]] = defaultdict(list)
+    # A class with nodes under both schedulers is judged by those that the workload could have.
+    found = [each for each in found if each.node.scheduler == contract.scheduler] or found
     for variant in found:
         for reason in objections(contract, variant.node):
             against[reason] += variant.hosts
@@ -85,6 +88,8 @@ def _host_objections(contract: Contract, node: Node) -> Iterator[Reason]:
     if contract.pools and node.pool not in contract.pools:
         where = f"is in pool {node.pool}" if node.pool else "is in no pool"
         yield Reason("policy", f"may run only in {_either(contract.pools)}; this {where}")
+    if contract.scheduler and contract.scheduler != (node.scheduler or contract.scheduler):
+        yield Reason("policy", f"runs under {contract.scheduler}; this is under {node.scheduler}")
     if contract.name in node.unqualified:
         yield Reason("unqualified", "has not passed its gates on the release that it runs")
     if contract.arches and canonical_arch(node.arch or "") not in contract.arches:

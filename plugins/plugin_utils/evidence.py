@@ -19,7 +19,10 @@ from ..module_utils.errors import InputError
 Entry = Mapping[str, Any]
 PASSED, FAILED, NOT_CONFIGURED = "passed", "failed", "not configured"
 # Where and how often a workload runs does not change what was proven of it.
-_NOT_CONFIGURATION = ("replicas", "pools", "prefer", "warmup")
+_NOT_CONFIGURATION = (
+    *("replicas", "pools", "prefer", "warmup"),
+    *("scheduler", "deployment", "statefulset"),
+)
 
 
 def contract_key(contract: Mapping[str, Any] | None) -> str:

@@ -20,6 +20,7 @@ from ..module_utils.values import (
 )
 from .hostlist import expand, natural_key
 
+SCHEDULERS = ("kubernetes", "slurm")
 _VENDORS = {"10de": "nvidia", "1002": "amd", "8086": "intel", "1da3": "habana", "10ee": "xilinx"}
 
 
@@ -41,6 +42,14 @@ class Accelerator(NamedTuple):
         )
 
 
+class Taken(NamedTuple):
+    """What no contract can have of a node: the system's share, and pods that none covers."""
+
+    cpus: int = 0
+    memory_mib: int = 0
+    accelerators: int = 0
+
+
 class Node(NamedTuple):
     host: str
     pool: str | None
@@ -56,6 +65,8 @@ class Node(NamedTuple):
     driver_version: str | None
     domains: Mapping[str, tuple[str, ...]]
     unqualified: tuple[str, ...] = ()  # Workloads that the gates' evidence rules out.
+    scheduler: str | None = None
+    taken: Taken = Taken()
 
     def card_counts(self) -> dict[str, int]:
         """Count the accelerators by identity."""
@@ -86,6 +97,14 @@ def parse_hosts(value: object, what: str, known: Collection[str]) -> list[str]:
                 "Correct the name, or discover the host first."
             )
     return list(dict.fromkeys(hosts))
+
+
+def parse_scheduler(value: object, what: str) -> str | None:
+    word = _word(value, what)
+    word = "kubernetes" if word == "k8s" else word
+    if word and word not in SCHEDULERS:
+        raise InputError(f"{what} is {value!r}. Write {' or '.join(SCHEDULERS)}.")
+    return word
 
 
 def local_memory_mib(hardware: Mapping[str, object], what: str = "hardware") -> int | None:
@@ -140,11 +159,18 @@ def _node(host: str, value: object) -> Node:
         firmware=tuple(sorted(_flatten(hardware.get("firmware"), "firmware"))),
         driver_version=_text(driver, f"{host}: driver_version"),
         unqualified=tuple(parse_names(entry.get("unqualified"), f"{host}: unqualified")),
+        scheduler=parse_scheduler(entry.get("scheduler"), f"{host}: scheduler"),
+        taken=_taken(entry["taken"], f"{host}: taken") if "taken" in entry else Taken(),
         domains={
             str(kind): tuple(sorted(set(parse_names(names, f"{host}: domains.{kind}")) - {""}))
             for kind, names in parse_mapping(entry.get("domains"), f"{host}: domains").items()
         },
     )
+
+
+def _taken(value: object, what: str) -> Taken:
+    given = parse_mapping(value, what, Taken._fields)
+    return Taken(*(_count(given.get(key), f"{what}.{key}") or 0 for key in Taken._fields))
 
 
 def _accelerators(

@@ -23,8 +23,16 @@ def _known(cluster: Cluster, which: str = "nodes") -> Mapping[str, str]:
     return slurm_membership.members(found.get(which, [])).gres
 
 
+def is_unjoined(cluster: Cluster, host: str) -> bool:
+    """Say whether Motley is about to join a worker to its cluster."""
+    kubelet = cluster.surveys.get(host, {}).get("kubelet", {})
+    return bool(kubelet.get("applies") and not kubelet["joined"])
+
+
 def _is_new(cluster: Cluster, host: str, known: Collection[str], written: Collection[str]) -> bool:
     name, configured = cluster.node_name(host), bool(cluster.stored(host, "release"))
+    if host in cluster.workers:
+        return is_unjoined(cluster, host)
     if name not in known:
         # A rebuilt controller knows no node, and that makes none of them new.
         return bool(known) or not configured
@@ -42,16 +50,18 @@ def _is_exempt(cluster: Cluster, host: str) -> bool:
 
 def new_holds(cluster: Cluster, by: str) -> dict[str, dict[str, Any] | None]:
     """Return the holds that change. They must be in the ledger before Slurm learns of a node."""
-    if cluster.layout.controllers[0] not in cluster.surveys:
-        return {}  # Slurm's own check refuses the run.
-    known, written = _known(cluster), _known(cluster, "written")
+    # Without the controller, this is the workers' play, or Slurm's own check refuses the run.
+    slurm = bool(cluster.layout.controllers) and cluster.layout.head in cluster.surveys
+    known, written = (_known(cluster), _known(cluster, "written")) if slurm else ({}, {})
     found: dict[str, dict[str, Any] | None] = {}
     newcomers, untried = [], set()
-    for host in cluster.compute:
+    for host in (host for host in cluster.compute if (host in cluster.workers) != slurm):
         why = holds.why(cluster, host)
         new = not why and _is_new(cluster, host, known, written)
         if _is_exempt(cluster, host) and (new or why in holds.NEW):
             found.update({host: None} if why else {})
+        elif new and host in cluster.workers and cluster.stored(host, "release"):
+            found[host] = holds.make(holds.CHANGED, "it has been installed afresh", by, cluster.now)
         elif new or why == holds.DIFFERS:
             newcomers.append(host)
         elif why == holds.JOINING:
@@ -93,7 +103,9 @@ def events(found: dict[str, dict[str, Any] | None]) -> list[dict[str, str]]:
 
 def notices(cluster: Cluster, check_mode: bool) -> list[str]:
     """Name the nodes that this run leaves held, and under --check those that it would test."""
-    coming = {host: cluster.stored(host, "hold") for host in cluster.compute}
+    of_workers = bool(cluster.workers.intersection(cluster.surveys))  # `site` has a play for each.
+    hosts = [host for host in cluster.compute if (host in cluster.workers) == of_workers]
+    coming = {host: cluster.stored(host, "hold") for host in hosts}
     coming.update(new_holds(cluster, ""))
     return by_message(
         [

@@ -31,7 +31,8 @@ def copy_hosts(
     if is_off(given):
         return []
     if given in (None, "", []):
-        order = [*layout.controllers, *layout.database, *layout.login, *layout.compute]
+        order = [*layout.controllers, *layout.database, *layout.login, *layout.slurm().compute]
+        order = order or [*layout.control, *layout.workers]
         others = dict.fromkeys(h for h in order if h != layout.state_host and h not in unfit)
         return list(others)[:2]
     hosts = parse_hosts(given, VARIABLE, known)
@@ -94,7 +95,7 @@ def check(
     if anew:
         return sorted({name for _, name in others})
     # A node may have come from another cluster. Its controller has not.
-    hosts = [host for host, _ in others if not head or host == layout.controllers[0]]
+    hosts = [host for host, _ in others if not head or host == layout.head]
     if hosts:
         what = "is not the one that" if head else "is missing, and there was one, which"
         raise InputError(

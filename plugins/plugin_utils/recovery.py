@@ -69,7 +69,7 @@ def refuse_if_due(cluster: Cluster) -> None:
     """For every playbook but `recover`."""
     if cluster.notes.get(RECOVERY, {}).get("open"):
         raise InputError("A recovery has not ended. Wait for it, or run 'recover' again.")
-    if is_blank(cluster) or is_superseded(cluster):
+    if cluster.layout.controllers and (is_blank(cluster) or is_superseded(cluster)):
         what = "has lost its Slurm" if is_blank(cluster) else "has a disk that was replaced"
         raise InputError(
             f"{cluster.layout.controllers[0]}: the first controller {what}, and a slurmctld that "

@@ -49,7 +49,9 @@ def take(view: View, hosts: Sequence[str], reason: str, by: str) -> Outcome:
 def _cannot_take(view: View, host: str) -> str | None:
     cluster = view.cluster
     if host not in cluster.records or not view.is_known(host):
-        return "Slurm or the ledger does not know it, so there is nothing to hold. Run 'site'."
+        return (
+            "Its scheduler or the ledger does not know it, so there is nothing to hold. Run 'site'."
+        )
     if holds.why(cluster, host) not in (None, *_OURS):
         return f"it is {holds.describe(cluster.stored(host, 'hold'))}."
     in_hand = view.is_held(host) or view.step(host)

@@ -50,7 +50,13 @@ def begin(view: View, hosts: Sequence[str], reason: str, by: str) -> Outcome:
 def _check_hosts(cluster: Cluster, hosts: Sequence[str]) -> None:
     layout = cluster.layout
     for host in hosts:
-        if host in (*layout.controllers, *layout.database, *layout.login, layout.state_host):
+        if host in (
+            *layout.controllers,
+            *layout.database,
+            *layout.login,
+            *layout.control,
+            layout.state_host,
+        ):
             raise InputError(
                 f"{host} is more than a compute node, and cannot be retired. To end only its part "
                 "as one, drain it, take it out of the group slurm_compute and run 'site'."

@@ -97,7 +97,7 @@ def held_release(cluster: Cluster, host: str) -> dict[str, Any] | None:
     serves = stacks.is_in_service(survey)
     if recorded and (serves or cluster.stored(host, "hold")):
         return None
-    if recorded and (survey["slurm"]["installed"] or not survey["release"]):
+    if recorded and (_has_agent(survey) or not survey["release"]):
         raise InputError(
             f"{host} has the revoked release {recorded['name']}, and 'site' would put it back in "
             f"service. Take it through 'repair', or leave it out with --limit '!{host}'."
@@ -109,6 +109,10 @@ def held_release(cluster: Cluster, host: str) -> dict[str, Any] | None:
     elif of(cluster, release) and not serves:
         raise InputError(f"{host}: release baseline is revoked. Name another in motley_release.")
     return release
+
+
+def _has_agent(survey: Data) -> bool:
+    return bool(survey["slurm"]["installed"] or survey.get("kubelet", {}).get("joined"))
 
 
 def exposure(cluster: Cluster) -> list[str]:

@@ -117,9 +117,10 @@ def for_site(cluster: Cluster, held: Mapping[str, Data]) -> dict[str, str]:
     """
     layout, has = cluster.layout, recorded(cluster)
     seen = {host: survey["slurm"] for host, survey in cluster.surveys.items()}
+    seen = {host: found for host, found in seen.items() if host not in cluster.workers}
     refuse_if_moving(cluster)
     named = agreed((host, found.get("named")) for host, found in seen.items())
-    stacks = {host: release["stack"] for host, release in held.items()}
+    stacks = {host: release["stack"] for host, release in held.items() if host in seen}
     # On a new cluster, by what the controller is about to get.
     due = {h: seen[h]["version"] for h in layout.controllers if seen.get(h, {}).get("version")}
     apart = {host: version for host, version in due.items() if host not in layout.compute}

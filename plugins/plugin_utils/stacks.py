@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
+from ..module_utils.device_plugin.settings import within
 from ..module_utils.errors import InputError, MotleyError
 from ..module_utils.packages.versions import matches
 from ..module_utils.parts import PARTS, fit, section, sections, with_section
@@ -20,7 +21,9 @@ def for_node(release: Data, survey: Data) -> dict[str, Any]:
     return {"name": release["name"], "stack": fit(release["stack"], survey)}
 
 
-def for_record(release: Data, hardware: Data, recorded: Data | None) -> dict[str, Any]:
+def for_record(
+    release: Data, hardware: Data, recorded: Data | None, worker: bool = False
+) -> dict[str, Any]:
     """Like `for_node`, for a node that was not visited: it has what its ledger entry says."""
     blank = dict.fromkeys(("vendor", "kind", "driver", "pci_id"))
     cards = [{**blank, **card} for card in hardware.get("accelerators") or []]
@@ -29,9 +32,11 @@ def for_record(release: Data, hardware: Data, recorded: Data | None) -> dict[str
     stack = release["stack"]
     for part in PARTS:
         had, wanted = section(has, part.key), section(stack, part.key)
-        applies = had or part.applies({**hardware, "accelerators": cards}, {})
+        applies = had or part.applies({**hardware, "accelerators": cards}, {"worker": worker})
         kept = {} if part.key in ("kernel", "firmware", "slurm") else had
-        stack = with_section(stack, part.key, {**kept, **wanted} if applies else {})
+        merged = {**kept, **wanted} if applies else {}
+        merged = within(merged, hardware) if part.key == "device_plugin" else merged
+        stack = with_section(stack, part.key, merged)
     return {"name": release["name"], "stack": stack}
 
 
@@ -108,12 +113,19 @@ def first_release(cluster: Cluster, host: str) -> dict[str, Any]:
     survey = cluster.surveys[host]
     release = target_of(cluster, host)
     if release is None or (is_in_service(survey) and departures(release["stack"], survey)):
-        release = for_node({"name": BASELINE, "stack": releases.EMPTY}, survey)
+        baseline = {"name": BASELINE, "stack": releases.EMPTY}
+        # A kubelet in service has the settings that it has, whatever the inventory asks for.
+        asked = survey.get("options", {})
+        as_it_is = {key: each for key, each in asked.items() if key != "kubelet"}
+        release = for_node(
+            baseline, {**survey, "options": as_it_is} if is_in_service(survey) else survey
+        )
     return {**release, "qualified": False}
 
 
 def is_in_service(survey: Data) -> bool:
-    return "slurmd" in survey["slurm"]["running"]
+    kubelet = survey.get("kubelet", {})
+    return "slurmd" in survey["slurm"]["running"] or all(map(kubelet.get, ("running", "joined")))
 
 
 def work(stack: Data, *, replace: bool, restored: Data | None = None) -> dict[str, Any]:

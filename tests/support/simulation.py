@@ -7,7 +7,10 @@ be killed between any two. The lab's scenarios show that the playbooks do the sa
 from ansible_collections.motley.cluster.plugins.module_utils import scheduler
 from ansible_collections.motley.cluster.plugins.module_utils.command import Output
 from ansible_collections.motley.cluster.plugins.module_utils.ledger import Ledger
-from ansible_collections.motley.cluster.plugins.module_utils.slurm.scheduler import node_state
+from ansible_collections.motley.cluster.plugins.module_utils.slurm.scheduler import (
+    Slurm,
+    node_state,
+)
 from ansible_collections.motley.cluster.plugins.plugin_utils import releases, revocation, stacks
 from ansible_collections.motley.cluster.plugins.plugin_utils.cluster import Cluster
 from ansible_collections.motley.cluster.plugins.plugin_utils.layout import Layout
@@ -165,9 +168,12 @@ class Simulation:
         for host in nodes:
             self.nodes[host].reserved_at = None
 
-    def label(self, labels):
-        for host, each in labels.items():
-            self.nodes[host].labels = list(each)
+    backfills = True
+    relabel = Slurm.relabel
+
+    def _update(self, hosts, features, _active):
+        for host in hosts:
+            self.nodes[host].labels = features.partition("=")[2].split(",")
 
     def run(self, jobs):
         outputs = {}
@@ -294,7 +300,7 @@ class Simulation:
         return outcome.result
 
     def _act(self, result):
-        scheduler.publish(self, result["labels"], result["managed"], False)
+        self.relabel(result["labels"], result["managed"], False)
         scheduler.resume(self, result["resume"], "upgrade", False)
         self._step()
         scheduler.reserve(self, result.get("reserve", []), False)

@@ -14,6 +14,8 @@ QUALIFIED = "workload.motley.cluster/"  # On a node, before each workload that i
 PLUGIN = "plugin.motley.cluster/"  # On a node, before each vendor: the revision that it runs.
 HOLD = "motley.cluster/hold"  # Annotates a node that Motley has cordoned, with the reason.
 OWNED = "motley.cluster/owned"  # Annotates a node with the labels and taints that Motley set.
+EVICTED = "motley.cluster/evicted"  # Annotates a held node with how far its drain has come.
+JOINING = "motley.cluster/joining"  # Taints a new node from the moment that it registers.
 GATE = "motley.cluster/gate"  # Labels a gate's pod.
 RUNTIME_CLASS = "nvidia"  # And its handler in containerd.
 # As kubectl writes it. No name of Slurm's has a slash, so one table can hold both kinds of node.

@@ -24,7 +24,10 @@ from ..values import parse_flag, parse_mapping, parse_names
 Site = Mapping[str, Any]  # {"mirrors": motley_mirrors, "proxy": motley_proxy}
 
 _TIMEOUT = 30
-_NAMES = ("amd-graphics", "amdgpu", "epel", "fpga-boards", "intel-gpu", "nvidia-cuda", "rocm")
+_NAMES = (
+    *("amd-graphics", "amdgpu", "docker", "epel", "fpga-boards", "intel-gpu", "kubernetes"),
+    *("nvidia-cuda", "rocm"),
+)
 
 
 class UnreachableError(MotleyError):

@@ -132,6 +132,8 @@ def _by_value(values: Mapping[str, str]) -> dict[str, list[str]]:
 
 
 class Slurm:
+    backfills = True
+
     def states(self) -> dict[str, NodeState]:
         # Nodes first: a node seen drained gets no job that the listing after it could miss.
         nodes, reservations, jobs = self._nodes(), self._reservations(), self._jobs()
@@ -196,10 +198,20 @@ class Slurm:
             outputs = pool.map(lambda node: [_srun(nodes[node], job) for job in jobs[node]], ready)
             return {**results, **dict(zip(ready, outputs))}
 
-    def label(self, labels: Mapping[str, Sequence[str]]) -> None:
-        joined = {node: ",".join(each) for node, each in labels.items()}
-        for features, nodes in _by_value(joined).items():
+    def vacate(self, nodes: Collection[str], fence: Mapping[str, Any] | None) -> None:
+        """Slurm moves no job."""
+
+    def relabel(
+        self, labels: Mapping[str, Sequence[str]], managed: Collection[str], dry: bool
+    ) -> list[str]:
+        states, due = self.states(), {}
+        for node in labels.keys() & states.keys():
+            wanted = [each for each in states[node].labels if each not in managed] + [*labels[node]]
+            if set(wanted) != set(states[node].labels):
+                due[node] = ",".join(wanted)
+        for features, nodes in _by_value({} if dry else due).items():
             self._update(nodes, f"AvailableFeatures={features}", f"ActiveFeatures={features}")
+        return sorted(due)
 
     def await_registration(self, seconds: int) -> None:
         """A controller that has just started knows nothing of a node until that registers."""

@@ -26,7 +26,7 @@ class SlurmVersion(Part):
         return {key: versions.parse(text, f"{what}.{key}") for key, text in given.items()}
 
     def applies(self, hardware: Data, options: Data) -> bool:
-        return True
+        return not options.get("worker")
 
     def look(self, hardware: Data, installed: Data) -> dict[str, Any]:
         found = packages.look(installed)

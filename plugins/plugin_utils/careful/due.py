@@ -50,6 +50,12 @@ def _roles(survey: Data, compute: bool, ports: Data, version: str) -> list[str]:
     return sorted(found) + ([UNFINISHED] if "hosts" in survey["site"]["open"] else [])
 
 
+def host_roles(survey: Data, version: str) -> list[str]:
+    """Return the host roles that would change a worker, which gets no firewall."""
+    unwalled = {**survey, "firewall": {"applies": False}}
+    return _roles(unwalled, False, {}, version)
+
+
 def _serves_others(survey: Data, roles: Collection[str]) -> bool:
     """Say whether other hosts' changes may rely on this one's."""
     return bool(

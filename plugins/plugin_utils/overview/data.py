@@ -11,11 +11,12 @@ from .. import revocation
 from ..classes import hardware_classes
 from ..cluster import Cluster
 from ..hostlist import natural_key
+from ..kubernetes.workloads import uncounted
 from ..planner.capacity import capacity_budget
 from ..rollout import slurm
 from ..rollout.options import Options
 from ..rollout.view import State
-from . import forecast, proof
+from . import forecast, kubernetes, proof
 from .course import course
 from .wording import count, fold
 
@@ -29,6 +30,7 @@ class Sources(NamedTuple):
     ledger: bool
     states: Mapping[str, State] | None = None
     scheduler_error: str | None = None
+    kubernetes: Mapping[str, Any] | None = None
 
 
 def gather(
@@ -45,23 +47,35 @@ def gather(
             f"Nothing is known of the hardware of {fold(cluster.layout.compute, 80)}. "
             "Run 'discover', or set motley_declared_hardware."
         )
-    workloads = options.workloads
+    stated = [name for name, each in options.workloads.items() if each.get("replicas") is not None]
+    unread = [] if sources.kubernetes else uncounted(options.workloads)
+    nothing = {"sources": {name: {"size": 0} for name in unread}}
     targets = forecast.targets_of(cluster, named)
-    outlook = forecast.Outlook(cluster, sources.states, options, targets)
+    outlook = forecast.Outlook(
+        cluster, sources.states, options, targets, sources.kubernetes or nothing
+    )
+    workloads = outlook.options.workloads
     fleet, held, out = outlook.fleet, outlook.held, outlook.out
     # A report on a cluster with no target has no upgrade to look forward to.
     moving = selected if targets or view == "plan" else []
     upgrade = forecast.forecast(outlook, moving)
     upgrade["slurm"] = slurm.foresee(cluster, {h: each["stack"] for h, each in targets.items()})
-    upgrade["refused"] = upgrade["refused"] or upgrade["slurm"]["refused"]
     down = [*held, *out]
+    drained = {host for wave in upgrade["waves"] if not wave.get("live") for host in wave["hosts"]}
+    workers = kubernetes.foresee(outlook, drained, down)
+    upgrade["refused"] = upgrade["refused"] or upgrade["slurm"]["refused"] or workers["refused"]
+    notes = [*filter(None, [workers["operator"]]), *upgrade["slurm"]["lines"], *workers["notes"]]
+    if unread:
+        notes.append(
+            f"The live counts of {', '.join(unread)} were not read, and are taken to be 0."
+        )
     budget = capacity_budget(fleet, workloads, down)
     return {
         "format": FORMAT,
         "view": view,
         "time": cluster.now,
         "sources": {"ledger": sources.ledger, "scheduler": sources.states is not None},
-        "notes": [*upgrade["slurm"]["lines"], *_notes(cluster, sources, options)],
+        "notes": [*notes, *_notes(cluster, sources, options)],
         "classes": hardware_classes(fleet),
         "eligibility": proof.matrix(cluster, workloads),
         "upgrade": upgrade,
@@ -70,6 +84,7 @@ def gather(
         "nodes": _nodes(cluster, held, out),
         "evidence": proof.outcomes(cluster, workloads),
         "timeline": _timeline(cluster.events),
+        "kubernetes": {"operator": workers["operator"], "files": kubernetes.files(outlook, stated)},
     }
 
 
@@ -86,8 +101,9 @@ def _notes(cluster: Cluster, sources: Sources, options: Options) -> list[str]:
             "'upgrade' counts a node only once it is in service."
         )
     if sources.ledger and sources.states is None:
+        who = "A scheduler" if cluster.workers else "Slurm"
         notes.append(
-            f"Slurm did not answer ({sources.scheduler_error}), so nodes are taken to be in "
+            f"{who} did not answer ({sources.scheduler_error}), so nodes are taken to be in "
             "service unless the ledger says otherwise."
         )
     if cluster.lock["holder"]:

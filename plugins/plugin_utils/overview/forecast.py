@@ -30,8 +30,9 @@ class Outlook(View):
         states: Mapping[str, State] | None,
         options: Options,
         targets: Mapping[str, Release],
+        kubernetes: Mapping[str, Any] | None = None,
     ) -> None:
-        super().__init__(cluster, states or {}, options, "upgrade")
+        super().__init__(cluster, states or {}, options, "upgrade", kubernetes)
         self.targets = targets
         self._live = states is not None
         self.held = {host for host in cluster.compute if self.is_held(host)}
@@ -85,6 +86,7 @@ def targets_of(cluster: Cluster, named: Mapping[str, tuple[object, object]]) -> 
                 releases.for_class(release, cluster.class_of[host]),
                 cluster.records[host]["hardware"],
                 cluster.stack(host),
+                host in cluster.workers,
             )
             targets[host] = {**target, "digest": release["digest"]}
     return targets

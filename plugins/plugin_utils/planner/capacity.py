@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
+from ...module_utils.errors import InputError
 from ..classes import classify
 from ..contracts import Contract, parse_workloads
 from ..eligibility import objections, suits, variants
@@ -18,6 +19,12 @@ class Capacity:
     """A fleet and its contracts as a packing problem. A class is one shape unless hosts differ."""
 
     def __init__(self, classes: Mapping[str, list[Node]], contracts: Sequence[Contract]) -> None:
+        for contract in contracts:
+            if contract.source and not contract.counted:
+                raise InputError(
+                    f"Workload {contract.name} takes its count from a live {contract.source.kind}, "
+                    "which cannot be read here. Give it 'replicas'."
+                )
         self.contracts = contracts
         self.shape_of: dict[str, int] = {}
         positions: dict[tuple[str, Shape], int] = {}
@@ -122,7 +129,10 @@ def _shape(node: Node, contracts: Sequence[Contract]) -> Shape:
         return (contract.cpus, contract.memory_mib, *taken)
 
     sizes = [sum(node.accelerators[position][1] for position in cards) for cards in card_sets]
+    free = [(node.threads or 0) - node.taken.cpus, (node.memory_mib or 0) - node.taken.memory_mib]
+    # Nobody knows which of the cards are taken, so each set may have lost them.
+    free += [size - node.taken.accelerators for size in sizes]
     return Shape(
-        (node.threads or 0, node.memory_mib or 0, *sizes),
+        tuple(max(0, each) for each in free),
         tuple(need(contract) if contract.name in accepted else None for contract in contracts),
     )

@@ -33,9 +33,8 @@ class Drains:
         self.classes = classify(self.nodes.values())
         contracts = parse_workloads(workloads, self.nodes.values())
         waived = _parse_waived(accept_shortfall, [contract.name for contract in contracts])
-        self.capacity = Capacity(
-            self.classes, [c for c in contracts if c.replicas and c.name not in waived]
-        )
+        required = [c for c in contracts if (c.replicas or not c.counted) and c.name not in waived]
+        self.capacity = Capacity(self.classes, required)
         self._limit = unavailable_limit(max_unavailable, len(self.nodes))
         self._domain_limits = parse_domain_limits(domain_limits, self.nodes)
         self.domains = {

@@ -8,6 +8,7 @@ from typing import Any
 
 from ...module_utils import nvidia
 from ...module_utils.hardware.detail import mig_enabled
+from ...module_utils.kubernetes.names import NODE
 from .. import records, slurm_nodes, stacks
 from ..evidence import FAILED, PASSED
 
@@ -68,10 +69,11 @@ def scheduler_mismatches(
     return found
 
 
-def plain_job(recorded: Hardware) -> dict[str, Any]:
+def plain_job(recorded: Hardware, worker: bool = False) -> dict[str, Any]:
     gpus = '; echo "granted=$CUDA_VISIBLE_DEVICES"; nvidia-smi -L' if nvidia.cards(recorded) else ""
+    name = f"{NODE}$MOTLEY_NODE" if worker else "$SLURMD_NODENAME"
     return {
-        "command": ["/bin/sh", "-ec", f'echo "node=$SLURMD_NODENAME"{gpus}'],
+        "command": ["/bin/sh", "-ec", f'echo "node={name}"{gpus}'],
         "stdin": "",
         "timeout": 120,
         **dict.fromkeys(("gpus", "cpus", "memory_mib")),
@@ -89,6 +91,8 @@ def job(recorded: Hardware, node: str, output: Mapping[str, Any]) -> dict[str, A
     instances = sum(len(each or []) for each in cards)
     expected = instances + cards.count(None)
     granted = sum(len(re.findall(r"[^,]+", x[8:])) for x in lines if x.startswith("granted="))
+    if node.startswith(NODE):
+        granted = expected  # The pod asked for all, and a kubelet starts none that it cannot serve.
     seen = sum(bool(re.match(r"GPU \d+:", line)) for line in lines)
     # A card in MIG mode is listed too, above its instances.
     seen += sum(bool(re.match(r"\s+MIG ", x)) for x in lines) - sum(map(bool, cards))

@@ -53,9 +53,11 @@ def _peaks(gate: Gate, replica: Replica, runs: Sequence[Run]) -> list[int]:
         # A list is from a command that repeats the work itself, where a leak can build up.
         values = [v for item in picked for v in (item if item and type(item) is list else [item])]
         return [_mib(value, gate) for value in values]
-    if not replica.accelerators:
-        return [run["resident_mib"] for run in runs]
     remedy = "so print the peak and name it with 'peak'"
+    if not replica.accelerators:
+        if runs[0]["resident_mib"] is None:
+            raise UnusableError(f"a pod's memory cannot be measured, {remedy}")
+        return [run["resident_mib"] for run in runs]
     samples = [run.get("sampled", {"fault": "not NVIDIA's or AMD's"}) for run in runs]
     for sample in samples:
         if sample["fault"]:

@@ -11,9 +11,8 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from .. import releases, revocation
-from ..planner import waves
 from ..qualification import jobs as gate_jobs
-from . import deadline, live
+from . import deadline, draining, live
 from .ledger import Outcome, Progress
 from .steps import withhold
 from .view import View
@@ -33,6 +32,9 @@ def admit(view: View, plan: Plan) -> Outcome:
     watched = _still_ours(view, unobserved(view, plan), outcome)
     left = view.options.time_limit - (cluster.now - plan["began"])
     kept = _kept(view, plan, progress, [*pending, *watched])
+    loose = [host for host in dict.fromkeys([*pending, *watched]) if host not in kept]
+    if draining.give_up(view, loose, plan["began"], outcome):
+        return outcome
     # The nodes whose holds, if they have any, may be given back.
     lent = [host for host in [*pending, *watched] if host not in kept]
 
@@ -111,6 +113,7 @@ def admit(view: View, plan: Plan) -> Outcome:
     busy = [host for host in others if view.state(host)["jobs"]]
     outcome.result["watch"] = [cluster.node_name(h) for h in dict.fromkeys([*admitted, *busy])]
     outcome.result["wait"] = max(1, math.ceil(left))
+    draining.shorten_wait(view, [h for h in admitted if h not in kept], plan["began"], outcome)
     if goal == "upgrade":
         deadline.enforce(view, plan.get("deadline"), admitted, outcome)
     return outcome
@@ -282,13 +285,7 @@ def choose_canaries(
 def _within_budget(
     view: View, plan: Plan, wanted: list[str], ours: list[str]
 ) -> tuple[list[str], dict[str, str]]:
-    return waves.admit(
-        view.fleet,
-        view.options.workloads,
-        wanted,
-        unavailable=view.unavailable(set(ours), set(plan["unfit"])),
-        **view.options.budget,
-    )
+    return view.admit(wanted, view.unavailable(set(ours), set(plan["unfit"])))
 
 
 def _warm_ups(view: View, progress: Progress, admitted: list[str]) -> dict[str, dict[str, Any]]:

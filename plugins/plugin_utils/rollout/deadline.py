@@ -11,6 +11,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ...module_utils.errors import InputError
+from ...module_utils.kubernetes.names import NODE
 from ..hostlist import compress
 from ..moments import parse_moment, utc
 from ..reports import table
@@ -48,7 +49,7 @@ def make(view: View, plan: Data, jobs: Mapping[str, Data] | None) -> dict[str, A
     named = {
         name: {
             "user": job["user"],
-            "nodes": compress(job["nodes"]),
+            "nodes": compress(node.removeprefix(NODE) for node in job["nodes"]),
             "ends": None if job["left"] is None else now + job["left"],
             "action": options.at_deadline if job["requeues"] else "cancel",
         }

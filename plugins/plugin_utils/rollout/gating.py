@@ -14,7 +14,7 @@ from .. import changes, holds, revocation
 from ..evidence import FAILED
 from ..planner import waves
 from ..qualification import builtin as gates
-from . import admission, steps
+from . import admission, draining, steps
 from .ledger import Outcome, Progress
 from .trial import Failure, Trial
 from .view import View
@@ -53,8 +53,7 @@ def obstacle(view: View, host: str) -> str | None:
 def refused(view: View, hosts: Sequence[str]) -> dict[str, str]:
     """Say why each host may not go out together with those before it. One that is out may."""
     down = view.unavailable((), view.cluster.faults)
-    workloads, budget = view.options.workloads, view.options.budget
-    return waves.admit(view.fleet, workloads, hosts, unavailable=down, **budget)[1]
+    return view.admit(hosts, down)[1]
 
 
 def make_plan(view: View, named: Sequence[str]) -> dict[str, Any]:
@@ -107,6 +106,8 @@ def admit(view: View, plan: Mapping[str, Any]) -> Outcome:
         else:
             pending.append(host)
     serving = [host for host in pending if not holds.why(cluster, host)]
+    if draining.give_up(view, serving, plan["began"], outcome):
+        return outcome
     left = view.options.time_limit - (cluster.now - plan["began"])
     wanted = admission._soonest(view, plan, pending)
     admitted, blocked = admission._within_budget(view, plan, wanted, serving)
@@ -136,6 +137,7 @@ def admit(view: View, plan: Mapping[str, Any]) -> Outcome:
     outcome.result.update(
         hosts=admitted, watch=list(map(cluster.node_name, watched)), wait=max(1, math.ceil(left))
     )
+    draining.shorten_wait(view, [h for h in admitted if h in serving], plan["began"], outcome)
     return outcome
 
 

@@ -13,8 +13,10 @@ from ...module_utils.values import (
     parse_flag,
     parse_mapping,
     parse_names,
+    parse_text,
 )
 from ..evidence import feature
+from ..kubernetes.workloads import pod_extras
 from ..qualification import specs as gate_specs
 
 _DEFAULTS: dict[str, object] = {
@@ -26,7 +28,10 @@ _DEFAULTS: dict[str, object] = {
     "motley_canaries": [],
     "motley_deadline": None,
     "motley_defer_classes": [],
+    "motley_device_timeout": "5m",
     "motley_domain_limits": {},
+    "motley_drain_timeout": "15m",
+    "motley_gate_image": "docker.io/library/busybox:1.37",
     "motley_live_check": None,
     "motley_live_packages": [],
     "motley_max_broken": 1,
@@ -65,6 +70,9 @@ class Options(NamedTuple):
     at_deadline: str
     live_packages: list[str]
     live_check: dict[str, Any] | None
+    drain_timeout: int
+    device_timeout: int
+    gate_image: str
 
 
 def parse_options(given: Mapping[str, Any]) -> Options:
@@ -84,6 +92,7 @@ def parse_options(given: Mapping[str, Any]) -> Options:
     }
     for name, contract in workloads.items():
         gate_specs.check(name, contract)
+        pod_extras(name, contract)
     at_deadline = str(get("at_deadline")[0]).strip().lower()
     if at_deadline not in ("requeue", "cancel"):
         raise InputError(
@@ -118,4 +127,7 @@ def parse_options(given: Mapping[str, Any]) -> Options:
         at_deadline=at_deadline,
         live_packages=words("live_packages"),
         live_check=live_check._asdict() if live_check else None,
+        drain_timeout=parse_duration(*get("drain_timeout")),
+        device_timeout=parse_duration(*get("device_timeout")),
+        gate_image=parse_text(*get("gate_image")),
     )

@@ -10,9 +10,8 @@ from .. import holds, releases, revocation, stacks
 from ..fleet import parse_hosts
 from ..hostlist import compress
 from ..planner import waves
-from ..qualification import builtin as gates
 from ..reports import by_message
-from . import live
+from . import draining, live
 from .admission import choose_canaries, unobserved
 from .view import View
 
@@ -48,6 +47,7 @@ def make_plan(view: View, selected: Sequence[str]) -> dict[str, Any]:
         "release": ", ".join(sorted({target["name"] for target in targets.values()})),
         "selected": [host for host in selected if host in cluster.surveys and host not in deferred],
         "workloads": list(view.options.workloads),
+        "workers": [host for host in targets if host in cluster.workers],
         "urgent": view.options.urgent,
         "kept": [host for host in targets if view.options.urgent and view.is_held(host)],
         "left_out": left_out,
@@ -61,6 +61,8 @@ def make_plan(view: View, selected: Sequence[str]) -> dict[str, Any]:
     plan["waves"] = _waves(view, plan, list(targets))
     planned = [host for wave in plan["waves"] for host in wave["hosts"]]
     plan["hosts"] = list(dict.fromkeys([*planned, *targets]))
+    drained = [h for wave in plan["waves"] if not wave.get("live") for h in wave["hosts"]]
+    plan["warnings"] = draining.warnings(view, drained)
     return plan
 
 
@@ -108,9 +110,9 @@ def _obstacle(view: View, host: str) -> str | None:
         return f"out of service: {view.describe(host)}"
     if host in cluster.faults:
         return "; ".join(cluster.faults[host])
-    hardware = cluster.records[host]["hardware"]
-    label = cluster.class_feature(cluster.class_of[host])
-    wrong = gates.scheduler_mismatches(host, hardware, label, view.state(host))
+    # A worker whose plugin or kubelet is at fault may be cured by the upgrade itself.
+    cured = host in cluster.workers and view.mode == "upgrade" and view.has_drifted(host)
+    wrong = [] if cured else view.mismatches(host)
     return f"{'; '.join(wrong)}; run 'site' first" if wrong else None
 
 

@@ -75,6 +75,7 @@ def ask(version: str) -> str:
 def foresee(cluster: Cluster, stacks: Mapping[str, Data]) -> dict[str, Any]:
     """Say from the ledger alone what `upgrade` would do about Slurm, or why it would refuse."""
     layout, has = cluster.layout, slurm_versions.recorded(cluster)
+    stacks = {host: stack for host, stack in stacks.items() if host not in cluster.workers}
     try:
         version = slurm_versions.agreed((h, slurm_versions.of(s)) for h, s in stacks.items())
         slurm_versions.check_pins(layout, stacks, has)
@@ -110,7 +111,7 @@ def make_plan(
 
     `selected` holds the hosts that --limit leaves in.
     """
-    cluster, layout = view.cluster, view.cluster.layout
+    cluster, layout = view.cluster, view.cluster.layout.slurm()
     found = {host: look["found"] for host, look in looks.items() if "found" in look}
     has = _versions(view, found)
     targets = {h: t for h in layout.compute if h in cluster.surveys and (t := view.target(h))}
@@ -152,7 +153,11 @@ def make_plan(
         if not check_mode:
             raise InputError(f"Nothing was changed. {plan['lines'][0]} {ask(version)}{wrong}")
         plan["lines"].append(ask(version))
-    if due and (unknown := [host for host in cluster.records if host not in has]):
+    if due and (
+        unknown := [
+            host for host in cluster.records if host not in has and host not in cluster.workers
+        ]
+    ):
         plan["lines"].append(
             f"{compress(unknown)}: not reached, and no Slurm is on record. Taken to have the "
             "controller's."
@@ -232,6 +237,7 @@ def login_steps(view: View, plan: Data) -> list[Step]:
         host
         for host in cluster.compute
         if major(has.get(host)) != major(plan["version"]) and view.state(host)["healthy"]
+        if host not in cluster.workers
     ]
     if behind or Progress(cluster.events).failed:
         return []

@@ -8,7 +8,7 @@ from typing import Any
 
 from ..hostlist import compress
 from ..reports import by_message, table
-from . import deadline
+from . import deadline, draining
 from .ledger import MOVED, Event, Progress
 
 Plan = Mapping[str, Any]
@@ -53,7 +53,7 @@ def plan_lines(plan: Plan) -> list[str]:
             f"Taken over, and held until moved: {compress(plan['kept'])}. "
             "They count against motley_max_unavailable."
         )
-    return [head, *lines, *left, *deadline.lines(plan.get("deadline"))]
+    return [head, *lines, *left, *plan.get("warnings", ()), *deadline.lines(plan.get("deadline"))]
 
 
 def _problems(progress: Progress) -> list[str]:
@@ -62,6 +62,7 @@ def _problems(progress: Progress) -> list[str]:
         "lost": "{host}: {detail}. It stays out of service until a run finds it again.",
         "stranded": "{host} stays out of service: {detail}. Mend it and run again.",
         "withheld": "{host} stays out of service: {detail}. An upgrade to another brings it back.",
+        draining.NOT_DRAINED: "{host} was given back unchanged: {detail}.",
         deadline.ENDED: "{host}: job {detail} at the deadline.",
         deadline.NOT_ENDED: "{host}: job {detail}.",
         "set aside": "{host} fails on both releases, and is set aside as broken: {detail}.",
@@ -120,7 +121,8 @@ def summarise(plan: Plan, events: Sequence[Event], stop: str) -> dict[str, Any]:
     verdict += [f"Not done: {compress(remaining)}."] if remaining else []
     if kept := [host for host in plan.get("kept", ()) if host not in progress.finished]:
         verdict.append(f"Still held: {compress(kept)}. 'cancel' gives them back.")
-    if plan["workloads"] and progress.hosts("checking", "changing"):
+    tested = set(progress.hosts("checking", "changing")) - set(plan.get("workers", ()))
+    if plan["workloads"] and tested:
         verdict.append("Run 'site' to write the workloads' features into slurm.conf.")
     rows = [
         [time.strftime("%H:%M:%S", time.gmtime(e["time"])), e["host"], e["kind"], e["detail"]]

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from ..evidence import FAILED, PASSED, contract_key
+from ..kubernetes import gates as pods
 from ..qualification import builtin as gates
 from ..qualification import jobs as gate_jobs
 from ..qualification import verdicts as gate_verdicts
@@ -47,17 +48,27 @@ class Trial:
             self.workloads = [name for name in names if name in view.candidates(host, stack)]
 
     def mismatches(self) -> list[str]:
-        state = self.view.state(self.host)
-        label = self.view.cluster.class_feature(self.step["class"])
-        return gates.scheduler_mismatches(self.host, self.hardware, label, state)
+        return self.view.mismatches(self.host, self.release)
 
     def discovery(self) -> dict[str, Any]:
         survey = self.view.cluster.surveys[self.host]
         return gates.discovery(self.hardware, self.release["stack"], survey, self.mismatches())
 
     def jobs(self) -> list[dict[str, Any]]:
-        own = filter(None, map(self._workload_job, self.workloads))
-        return [gates.plain_job(self.hardware), dict(gate_jobs.probe_job(self.hardware)), *own]
+        view, hardware = self.view, self.hardware
+        worker = self.host in view.cluster.workers
+        built_in = [gates.plain_job(hardware, worker), dict(gate_jobs.probe_job(hardware))]
+        own = {name: job for name in self.workloads if (job := self._workload_job(name))}
+        if not worker:
+            return [*built_in, *own.values()]
+        node = (hardware, view.workers.section(self.host, self.release), view.options.gate_image)
+        return [
+            *(pods.on_host(job, *node) for job in built_in),
+            *(
+                pods.of_workload(j, name, view.options.workloads[name], *node)
+                for name, j in own.items()
+            ),
+        ]
 
     def _workload_job(self, name: str) -> dict[str, Any] | None:
         job = gate_jobs.workload_job(name, self.view.options.workloads[name], self.hardware)

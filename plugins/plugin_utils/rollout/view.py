@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -17,6 +17,11 @@ from ..contracts import Contract, parse_workloads
 from ..eligibility import objections
 from ..evidence import PASSED, contract_key
 from ..fleet import Node, parse_fleet
+from ..kubernetes import room, workloads
+from ..kubernetes.gates import resource_for
+from ..kubernetes.workers import Workers
+from ..planner import waves
+from ..qualification.builtin import scheduler_mismatches
 from .ledger import Progress
 from .options import Options
 
@@ -26,10 +31,19 @@ _UNKNOWN = NodeState("not in Slurm", "", False, False, False, False, None, [], 0
 
 class View:
     def __init__(
-        self, cluster: Cluster, states: Mapping[str, State], options: Options, mode: str
+        self,
+        cluster: Cluster,
+        states: Mapping[str, State],
+        options: Options,
+        mode: str,
+        kubernetes: Mapping[str, Any] | None = None,
     ) -> None:
+        """`kubernetes` is that scheduler's {version, others, sources}, if it was asked."""
         self.cluster = cluster
-        self.options = options
+        self.kubernetes = kubernetes or {}
+        counted = workloads.counted(options.workloads, self.kubernetes.get("sources", {}))
+        self.options = options._replace(workloads=counted)
+        self.workers = Workers(cluster, self.kubernetes.get("others"))
         self.mode = mode
         self._states = states
 
@@ -41,6 +55,8 @@ class View:
 
     def describe(self, host: str) -> str:
         state = self.state(host)
+        if host in self.cluster.workers and not self.is_known(host):
+            return "not in Kubernetes"
         return str(state["state"]) + (f" ({state['reason']})" if state["reason"] else "")
 
     def step(self, host: str) -> dict[str, Any]:
@@ -48,6 +64,15 @@ class View:
 
     def release(self, host: str) -> dict[str, Any]:
         return dict(self.cluster.stored(host, "release") or {})
+
+    def mismatches(self, host: str, release: Mapping[str, Any] | None = None) -> list[str]:
+        """Say where the scheduler's idea of a node is not the record's."""
+        cluster = self.cluster
+        if host in cluster.workers:
+            return self.workers.mismatches(host, self.state(host), release)
+        hardware = (cluster.stored(host, "record") or cluster.records[host])["hardware"]
+        label = cluster.class_feature(cluster.class_of[host])
+        return scheduler_mismatches(host, hardware, label, self.state(host))
 
     def is_held(self, host: str) -> bool:
         return bool(self.state(host)["held_for"] == "upgrade")
@@ -165,7 +190,28 @@ class View:
             if self.release(host).get("name") not in coming:
                 name = cluster.class_of[host]
                 entry["unqualified"] = [w for w in entry["unqualified"] if (name, w) in tested]
+        for host, found in self._live_workers.items():
+            fleet[host]["taken"] = room.taken(*found)
         return fleet
+
+    @cached_property
+    def _live_workers(self) -> dict[str, tuple[Any, Any, Any]]:
+        return {
+            host: (self.workers.hardware(host), self.workers.section(host), live)
+            for host in self.workers.hosts
+            if (live := self.state(host).get("worker"))
+        }
+
+    def admit(self, hosts: Sequence[str], down: Sequence[str]) -> tuple[list[str], dict[str, str]]:
+        """Return the hosts that may go out together now, and why each other may not."""
+        given, budget = self.options.workloads, self.options.budget
+        admitted, refused = waves.admit(self.fleet, given, hosts, unavailable=down, **budget)
+        moving = [host for host in admitted if host in self._live_workers and host not in down]
+        served = {c.name for host in self._live_workers for c in self.serves(host) if c.replicas}
+        if moving and (required := {w: given[w] for w in served - {*budget["accept_shortfall"]}}):
+            guests = {host: room.displaced(*self._live_workers[host]) for host in moving}
+            refused.update(room.refuse(self.fleet, required, admitted, down, guests))
+        return [host for host in admitted if host not in refused], refused
 
     @cached_property
     def target_names(self) -> set[str]:
@@ -187,7 +233,12 @@ class View:
         """Return the workloads that a node would fit, on paper, with this stack."""
         node = self._nodes[host]
         node = node._replace(unqualified=(), driver_version=stack["driver"] or node.driver_version)
-        return [contract.name for contract in self.contracts if not objections(contract, node)]
+        found = [contract for contract in self.contracts if not objections(contract, node)]
+        if host in self.cluster.workers:  # Its plugin may hand out only parts of its cards.
+            has = self.workers.hardware(host), self.workers.section(host, {"stack": stack})
+            given = self.options.workloads
+            found = [c for c in found if not c.devices or resource_for(c.name, given[c.name], *has)]
+        return [contract.name for contract in found]
 
     def group(self, host: str, stack: Mapping[str, Any] | None) -> str:
         """A canary speaks for one class and firmware set, on one stack, rebooted or not."""
@@ -224,9 +275,15 @@ class View:
                 return False
         return True
 
+    @property
+    def has_labels(self) -> bool:
+        return bool(self.options.workloads or self.cluster.workers)
+
     def labels(self) -> dict[str, Any]:
         """Return the scheduler's arguments that give only qualified nodes a workload's feature."""
         names, cluster = list(self.options.workloads), self.cluster
-        hosts = cluster.compute if names else []
+        hosts = [host for host in cluster.compute if host not in cluster.workers] if names else []
         labels = {cluster.node_name(host): cluster.features(host, names) for host in hosts}
+        for host in filter(self.workers.in_hand, self.workers.hosts):
+            labels[cluster.node_name(host)] = self.workers.marks(host, names)
         return {"labels": labels, "managed": names}

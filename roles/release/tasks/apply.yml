@@ -38,3 +38,12 @@
 - name: Finish what waited for the reboot
   ansible.builtin.include_tasks: drivers.yml
   when: __kernel_result.rebooted | default(false)
+
+# Last: a node is not rebooted outside a rollout once its kubelet runs.
+- name: Configure the kubelet
+  ansible.builtin.import_role:
+    name: motley.cluster.kubelet
+    tasks_from: apply
+  vars:
+    __kubelet_wanted: "{{ __release_work.kubelet }}"
+    __kubelet_replace: "{{ __release_work.replace }}"

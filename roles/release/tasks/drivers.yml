@@ -47,3 +47,12 @@
     tasks_from: apply
   vars:
     __toolchain_wanted: "{{ __release_work.toolchain }}"
+
+# After the drivers, whose files it hands to containers.
+- name: Configure the container runtime
+  ansible.builtin.import_role:
+    name: motley.cluster.container_runtime
+    tasks_from: apply
+  vars:
+    __container_runtime_wanted: "{{ __release_work.container_runtime }}"
+    __container_runtime_replace: "{{ __release_work.replace }}"

@@ -20,7 +20,7 @@
     step: hold
     version: "{{ __release_plan.slurm[inventory_hostname] | default('') }}"
     fence: "{{ __release_plan.fence }}"
-  when: not __discovery_result.survey.slurm.held
+  when: __discovery_result.survey.slurm.applies and not __discovery_result.survey.slurm.held
 
 - name: Hold the driver that an adopted node has, and leave the rest
   motley.cluster.packages:

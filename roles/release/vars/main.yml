@@ -6,6 +6,8 @@ __release_results:
   - "{{ __intel_gpu_result | default({}) }}"
   - "{{ __fpga_result | default({}) }}"
   - "{{ __toolchain_result | default({}) }}"
+  - "{{ __container_runtime_result | default({}) }}"
+  - "{{ __kubelet_result | default({}) }}"
 
 __release_driver: >-
   {{ __discovery_result.survey.nvidia.packages | combine(__discovery_result.survey.nvidia.fabric_packages) }}

@@ -2,6 +2,7 @@
 # They were empty when the run began, and a busy cluster may have filled them since.
 - name: Drain the nodes that leave
   motley.cluster.scheduler:
+    only: slurm
     purpose: hardware
     drain: "{{ __slurm_config.leaving }}"
     fence: "{{ __slurm_config.fence }}"

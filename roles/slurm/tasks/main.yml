@@ -99,6 +99,7 @@
 
 - name: Drain the nodes that have yet to pass the gates
   motley.cluster.scheduler:
+    only: slurm
     hold: "{{ __slurm_config.holds }}"
     fence: "{{ __slurm_config.fence }}"
   delegate_to: "{{ __discovery_layout.controller }}"
@@ -114,6 +115,7 @@
 
 - name: Drain nodes that have lost hardware, and resume those that have it back
   motley.cluster.scheduler:
+    only: slurm
     purpose: hardware
     drain: "{{ __slurm_config.drain }}"
     resume: "{{ __slurm_config.resume }}"

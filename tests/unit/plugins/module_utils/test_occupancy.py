@@ -11,7 +11,9 @@ NODES = {
     "the controller is silent": ([SLURMD], None, False, "it is in service"),
     "a job outlives slurmd": (["slurmstepd: [12.batch]"], None, False, "it runs a job"),
     "reserved by a rollout": ([SLURMD], "IDLE+MAINTENANCE", True, None),
-    "a kubelet": (["/usr/bin/kubelet"], None, True, "it runs a kubelet"),
+    "a kubelet": (["/usr/bin/kubelet"], None, False, "it runs a kubelet"),
+    "a kubelet beside slurmd": (["/usr/bin/kubelet", SLURMD], None, True, "it runs a kubelet"),
+    "a drained worker": (["/usr/bin/kubelet"], None, True, None),
     "a guest": (["/usr/libexec/qemu-kvm\0-m"], None, False, "it runs a virtual machine"),
 }
 

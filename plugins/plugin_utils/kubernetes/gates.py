@@ -1,0 +1,53 @@
+"""Say how each of the gates' jobs runs as a pod."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from ..qualification import devices, specs
+from . import plugins, workloads
+
+Data = Mapping[str, Any]
+
+
+def on_host(job: Data, hardware: Data, section: Data, image: str) -> dict[str, Any]:
+    """A built-in job asks for all that the node should advertise, and so fails if any is gone."""
+    return {**job, "pod": _pod(image, plugins.expected(hardware, section), hardware, section)}
+
+
+def resource_for(name: str, contract: Data, hardware: Data, section: Data) -> str:
+    """Return the resource that gives a replica its cards, or "" if the node has none."""
+    replica = devices.replica(name, contract, hardware)
+    for resource, cards in plugins.whole_cards(hardware, section).items():
+        if len(cards) >= replica.accelerators and all(card in replica.cards for card in cards):
+            return resource
+    return ""
+
+
+def of_workload(
+    job: Data, name: str, contract: Data, hardware: Data, section: Data, image: str
+) -> dict[str, Any]:
+    """A workload's commands get what one replica does, and run in its image if it names one."""
+    replica = devices.replica(name, contract, hardware)
+    resources: dict[str, Any] = {"cpu": replica.cpus, "memory": replica.memory_mib * 2**20}
+    if replica.accelerators:
+        resources[resource_for(name, contract, hardware, section)] = replica.accelerators
+    resources = {key: amount for key, amount in resources.items() if amount}
+    own = specs.parse(name, contract).image
+    if not own:
+        cards = plugins.expected(hardware, section) if job["gpus"] is None else {}
+        return {**job, "pod": _pod(image, {**resources, **cards}, hardware, section)}
+    found = on_host(job, hardware, section, image)
+    extras = workloads.pod_extras(name, contract)
+    found["pod"]["workload"] = {**_pod(own, resources, hardware, section), "extras": extras}
+    return found
+
+
+def _pod(image: str, resources: Data, hardware: Data, section: Data) -> dict[str, Any]:
+    with_cards = any("/" in name for name in resources)
+    return {
+        "image": image,
+        "resources": {name: str(amount) for name, amount in resources.items()},
+        "runtime_class": plugins.runtime_class(hardware, section) if with_cards else None,
+    }
