@@ -11,6 +11,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from threading import Thread
+from typing import Any
 
 from .api import Object, now
 
@@ -42,7 +43,7 @@ class Container:
         self.gpus: list[str] = []
         self.state: Object = {"waiting": {"reason": "ContainerCreating"}}
         self._words = [*spec.get("command", []), *spec.get("args", [])]
-        self._process: subprocess.Popen[bytes] | None = None
+        self._process: subprocess.Popen[Any] | None = None
         self._options: Object = {}
         self._probe: Object = {}
         self._probe_at = 0.0
