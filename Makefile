@@ -41,7 +41,7 @@ integration: setup-tests
 	@$(AS_ROOT) pytest -q --durations=10 tests/integration
 
 lab: setup
-	@$(if $(filter vm,$(SCENARIO)),tools/setup.sh tests/lab/vm/apt-packages.txt)
+	@$(if $(filter vm kubernetes,$(SCENARIO)),tools/setup.sh tests/lab/vm/apt-packages.txt)
 	@echo "==> Running scenario $(SCENARIO)"
 	@$(AS_ROOT) molecule test --scenario-name $(SCENARIO) </dev/null
 

@@ -8,7 +8,7 @@ authors:
 description: Discover, configure and upgrade clusters of mixed hardware, one canary per class first.
 license:
   - GPL-3.0-or-later
-tags: [infrastructure, linux, hpc, slurm, gpu, nvidia]
+tags: [infrastructure, linux, hpc, slurm, kubernetes, gpu, nvidia]
 dependencies: {}
 build_ignore:
   - .*

@@ -3,7 +3,9 @@
   ansible.builtin.import_playbook: check_inventory.yml
 
 - name: Restore the ledger, and fence the old one
-  hosts: ~slurm_(controller|database|compute|login)$
+  hosts: >-
+    {{ '~slurm_(controller|database|compute|login)$' if groups.slurm_controller | default([])
+       else 'kubernetes_worker' }}
   gather_facts: false
   become: true
   tasks:
@@ -49,7 +51,8 @@
     motley_careful: false
 
 - name: End the recovery
-  hosts: slurm_controller[0]
+  hosts: "{{ 'slurm_controller[0]' if groups.slurm_controller | default([]) else 'kubernetes_worker' }}"
+  run_once: true
   gather_facts: false
   become: true
   tasks:

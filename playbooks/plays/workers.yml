@@ -1,7 +1,7 @@
 ---
 - name: Configure the Kubernetes workers
   hosts: >-
-    {{ 'kubernetes_worker' if groups.kubernetes_worker | default([]) and __motley_site_hosts is undefined
+    {{ 'kubernetes_worker' if groups.kubernetes_worker | default([]) and __motley_recovering is undefined
        else '!all' }}
   gather_facts: false
   become: true

@@ -2,7 +2,7 @@
 # Apart from workers.yml, so that bad input here stops `site` before it changes Slurm's hosts.
 - name: Check the Kubernetes workers
   hosts: >-
-    {{ 'kubernetes_worker' if groups.kubernetes_worker | default([]) and __motley_site_hosts is undefined
+    {{ 'kubernetes_worker' if groups.kubernetes_worker | default([]) and __motley_recovering is undefined
        else '!all' }}
   gather_facts: false
   become: true

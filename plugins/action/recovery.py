@@ -52,7 +52,9 @@ class ActionModule(SearchingAction):
         lost = bool(doubt) or not in_place
         begun = note["open"] or {}
         blank, moved = recovery.is_blank(cluster), recovery.has_moved(cluster)
-        stopped = "slurmctld" not in cluster.surveys[first]["slurm"]["running"]
+        stopped = bool(layout.controllers) and (
+            "slurmctld" not in cluster.surveys[first]["slurm"]["running"]
+        )
         stale = (
             stopped and CONTROLLER in cluster.notes and (lost or recovery.is_superseded(cluster))
         )
@@ -237,7 +239,7 @@ class ActionModule(SearchingAction):
             facts = {"state": work["state"], "terms": note["fenced"], "drains": drains}
             for node in self._on(self._first, "finish", cluster.fence, **facts)["drained"]:
                 Display().display(f"motley: {node} is drained again: {drains[node]}")
-        if CONTROLLER in cluster.notes:
+        if CONTROLLER in cluster.notes and self.layout.controllers:
             self._note_controller(found, closed)
         else:
             self.ledger("write", generation=cluster.lock["generation"], notes=closed)

@@ -2,18 +2,25 @@
 
 from __future__ import annotations
 
+from functools import cached_property
 from typing import Any
 
 from ..plugin_utils import jwt_plan
+from ..plugin_utils.layout import Layout
 from ..plugin_utils.recovery import CONTROLLER, DRAINS, KEEPSAKES
 from . import remote
 from .cluster import ClusterAction
 
 
 class KeepingAction(ClusterAction):
+    @cached_property
+    def layout(self) -> Layout:
+        """Slurm's hosts keep the ledger and its copy, if there are any."""
+        return self.whole_layout.slurm() if self.whole_layout.controllers else self.whole_layout
+
     @property
     def _first(self) -> str:
-        return self.layout.controllers[0]
+        return self.layout.head
 
     def _on(self, host: str, step: str, fence: object = None, **facts: Any) -> dict[str, Any]:
         directory = self.variable("slurm_config_dir") or self.host_variable(

@@ -15,7 +15,7 @@ DOCUMENTATION:
       description: >-
         The fleet, as C({host: {hardware: record, pool: name}}). A record is the fact that
         M(motley.cluster.hardware_facts) sets, or part of one. An entry may also have
-        C(driver_version) and C(domains).
+        C(driver_version), C(domains), C(scheduler) and C(taken).
       type: dict
       required: true
 

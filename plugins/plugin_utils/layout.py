@@ -40,7 +40,7 @@ class Layout(NamedTuple):
         """Return the layout as if there were no Kubernetes."""
         workers = set(self.workers)
         compute = [host for host in self.compute if host not in workers]
-        return self._replace(compute=compute, control=(), workers=())
+        return self._replace(compute=compute, control=[], workers=[])
 
 
 def parse_layout(groups: Mapping[str, Sequence[str]], state_host: object) -> Layout:

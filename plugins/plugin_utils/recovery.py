@@ -49,7 +49,7 @@ def guard_entry(cluster: Cluster, state: str) -> dict[str, Any]:
 
 def is_blank(cluster: Cluster) -> bool:
     """Say whether the first controller has lost a Slurm that Motley knew."""
-    found = cluster.surveys.get(cluster.layout.controllers[0], {}).get("slurm")
+    found = cluster.surveys.get(cluster.layout.head, {}).get("slurm")
     if not found or CONTROLLER not in cluster.notes:
         return False
     return "slurm.conf" not in found["files"] and "slurmctld" not in found["running"]
@@ -57,7 +57,7 @@ def is_blank(cluster: Cluster) -> bool:
 
 def is_superseded(cluster: Cluster) -> bool:
     """Say whether the first controller has a disk from before a recovery, and has been stopped."""
-    survey = cluster.surveys.get(cluster.layout.controllers[0], {})
+    survey = cluster.surveys.get(cluster.layout.head, {})
     seen = survey.get("ledger", {}).get("seen")
     if not seen or "slurm" not in survey or "slurmctld" in survey["slurm"]["running"]:
         return False
@@ -72,7 +72,7 @@ def refuse_if_due(cluster: Cluster) -> None:
     if cluster.layout.controllers and (is_blank(cluster) or is_superseded(cluster)):
         what = "has lost its Slurm" if is_blank(cluster) else "has a disk that was replaced"
         raise InputError(
-            f"{cluster.layout.controllers[0]}: the first controller {what}, and a slurmctld that "
+            f"{cluster.layout.head}: the first controller {what}, and a slurmctld that "
             "starts without the saved state ends every job. Run the playbook 'recover'."
         )
 
@@ -136,8 +136,8 @@ def renewal(source: Source, looks: Mapping[str, Data]) -> dict[str, Any]:
 
 def has_moved(cluster: Cluster) -> bool:
     """Say whether the nodes must look for the first controller elsewhere."""
-    first = cluster.layout.controllers[0]
-    if CONTROLLER not in cluster.notes:
+    first = cluster.layout.head
+    if CONTROLLER not in cluster.notes or not cluster.layout.controllers:
         return False
     was, now = cluster.stored(first, "record") or {}, cluster.surveys[first]
     same = all(was.get(key) == now[key] for key in ("hostname", "address"))
@@ -151,7 +151,7 @@ def donor(
 
     `given` is the fingerprint of the inventory's key.
     """
-    first = cluster.layout.controllers[0]
+    first = cluster.layout.head
     has = {
         host: (survey["munge"]["key"], survey["slurm"]["files"]["slurm.conf"]["digest"])
         for host, survey in cluster.surveys.items()
@@ -186,7 +186,7 @@ def check_address(
     cluster: Cluster, files: Mapping[str, str], jobs: Mapping[str, Sequence[str]]
 ) -> None:
     """A job's slurmstepd reports its end to the controllers that it knew when it began."""
-    first = cluster.layout.controllers[0]
+    first = cluster.layout.head
     given = cluster.variables[first].get("slurm_node_address")
     own = {given, *(cluster.surveys[first][key] for key in ("address", "hostname"))}
     known = {
@@ -206,7 +206,7 @@ def check_address(
 
 def check_version(cluster: Cluster) -> None:
     """A newer slurmctld converts the state for good, and an older one cannot read it."""
-    first = cluster.layout.controllers[0]
+    first = cluster.layout.head
     old = cluster.notes.get(CONTROLLER, {}).get("host", first)
     was = conf.version_of((cluster.stored(old, "record") or {}).get("slurm"))
     coming = conf.version_of(cluster.surveys[first]["slurm"]["version"])
