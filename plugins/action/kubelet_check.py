@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from functools import cached_property
 from typing import Any
 
 from ..action_utils import remote
@@ -40,6 +41,12 @@ class ActionModule(ClusterAction):
             raise InputError(" ".join(by_message(refused)))
         return {}
 
+    @cached_property
+    def _held(self) -> dict[str, Any]:
+        """The stacks that `site` holds nodes at. An upgrade or the role alone has the target."""
+        moves = self.variable("__kubelet_upgrading") or self.variable("__kubelet_alone")
+        return {} if moves else self.variable("__release_plan") or {}
+
     def _secret(self, host: str, name: str) -> Any:
         """Return a variable that the survey does not carry. The play's outranks the inventory's."""
         seen = self.variable(name)
@@ -52,8 +59,7 @@ class ActionModule(ClusterAction):
         if not managed:
             return checks.Worker(found, parsed, managed, found["version"])
         wanted = survey["stack"].get(PART.key, {})
-        plan = self.variable("__release_plan") or {}
-        if "index" in plan and not self.variable("__kubelet_upgrading"):
+        if plan := self._held:
             index = plan["index"].get(host)
             wanted = {} if index is None else plan["stacks"][index].get(PART.key, {})
         wanted = PART.fit(wanted, survey)

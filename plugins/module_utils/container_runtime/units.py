@@ -17,6 +17,11 @@ PROC = Path("/proc")
 _DIRECTORIES = ("/etc/systemd/system", "/usr/local/lib/systemd/system")
 _DIRECTORIES_OF_PACKAGES = ("/usr/lib/systemd/system", "/lib/systemd/system")
 _GONE = " (deleted)"
+_FATAL = re.compile(
+    r"^(?:.*(?:command failed|Failed to start ContainerManager|failed to load plugin.*cri)"
+    r"|containerd: |F\d{4} ).*",
+    re.M,
+)
 
 
 class Process(NamedTuple):
@@ -122,6 +127,6 @@ def flags(argv: Sequence[str]) -> dict[str, str]:
 def last_words(unit: str) -> str:
     """Return what a unit that does not come up last complained of."""
     said = attempt(["journalctl", f"--unit={unit}", "--lines=200", "--output=cat", "--no-pager"])
-    fatal = re.findall(r"^(?:.*command failed|containerd: |F\d{4} ).*", said.out, re.M)
+    fatal = _FATAL.findall(said.out)
     errors = fatal or re.findall(r"^(?:E\d{4} |.*level=(?:error|warning)).*", said.out, re.M)
     return errors[-1][:500] if errors else f"see 'journalctl -u {unit}'"

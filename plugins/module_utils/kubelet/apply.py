@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import http.client
+import socket
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -21,6 +22,7 @@ from .part import PART
 
 Data = Mapping[str, Any]
 Step = dict[str, Any]
+_DEVICE_MANAGER = "/var/lib/kubelet/device-plugins/kubelet.sock"  # Whatever --root-dir says.
 _CHECKPOINTS = ("cpu_manager_state", "memory_manager_state")
 
 
@@ -134,7 +136,10 @@ def _replace(entries: Sequence[Entry], checkpoints: Sequence[Path], check_mode: 
 
 
 def _is_healthy(settings: Data) -> bool:
-    """Its health port opens only after its managers have accepted their settings."""
+    """Its health port opens early. The device manager starts last, after the CPU manager."""
+    with socket.socket(socket.AF_UNIX) as probe:
+        if probe.connect_ex(_DEVICE_MANAGER):
+            return False
     port, address = settings.get("healthzPort", 10248), settings.get("healthzBindAddress")
     if not port:
         return True

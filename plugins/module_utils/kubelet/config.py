@@ -24,7 +24,7 @@ _DEFAULTS = {
 # The kubelet will not start on a checkpoint that was made under other values of these.
 _CHECKPOINTED = (
     *("cpuManagerPolicy", "cpuManagerPolicyOptions", "reservedSystemCPUs"),
-    *("memoryManagerPolicy", "reservedMemory", "kubeReserved", "systemReserved"),
+    *("memoryManagerPolicy", "reservedMemory", "kubeReserved", "systemReserved", "evictionHard"),
 )
 _FLAGS = {"reservedSystemCPUs": "reserved-cpus", "staticPodPath": "pod-manifest-path"}
 _PAIR = re.compile(r"""("[^"]*"|'[^']*'|[^\s:'"-][^\s:]*):(?:\s+(.*))?""")

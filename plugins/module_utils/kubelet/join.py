@@ -164,10 +164,12 @@ def entries(plan: Data, node_ip: str | None) -> list[Entry]:
     return [
         Entry(_MANIFESTS, "directory", force=False),
         Entry(str(state.CONFIG_DIR), "directory"),
-        Entry(str(CA), content=plan["ca"].encode(), mode="0644"),
+        Entry(str(CA), content=plan["ca"].encode(), mode="0644", backup=True),
         Entry(str(state.BASE), content=config.text(settings).encode()),
         Entry(str(UNIT_FILE), content=unit(plan["name"], node_ip).encode()),
         Entry(str(BOOTSTRAP), content=json.dumps(kubeconfig).encode(), mode="0600", secret=True),
         # An attempt that failed leaves one, which may name another server.
         Entry(str(state.KUBECONFIG), "absent", secret=True),
+        # The kubelet would prefer this to the token, even if it is from another cluster.
+        Entry("/var/lib/kubelet/pki/kubelet-client-current.pem", "absent", secret=True),
     ]

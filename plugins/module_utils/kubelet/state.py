@@ -46,7 +46,8 @@ def look(installed: Mapping[str, Any]) -> dict[str, Any]:
     process, argv = started()
     program = process.program if process else which(argv[0] if argv else "kubelet")
     flags = units.flags(argv)
-    joined, name = identity(flags)
+    # Credentials may have outlived a kubelet that was removed.
+    joined, name = identity(flags) if program else (False, None)
     hostname = socket.gethostname().strip().lower()
     package = installed.get("kubelet") if program in (PROGRAM, "/bin/kubelet") else None
     return {
