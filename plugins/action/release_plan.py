@@ -49,11 +49,14 @@ class ActionModule(ClusterAction):
         works: list[dict[str, Any]] = []
         index = {}
         kept = {}
+        emptied = self.emptied
         for host, release in held.items():
             if self._is_as_adopted(host, release, cluster.surveys[host]):
                 kept[host] = True
                 continue
             work = stacks.work(release["stack"], replace=cluster.surveys[host]["idle"])
+            if host in emptied:
+                work.update(replace=True, kernel={**work["kernel"], "held": True})
             if work not in works:
                 works.append(work)
             index[host] = works.index(work)

@@ -15,6 +15,7 @@ from ..action_utils.cluster import ClusterAction
 from ..module_utils.errors import MotleyError
 from ..module_utils.ledger import refuse_if_locked
 from ..plugin_utils import revocation
+from ..plugin_utils.kubernetes.workloads import unread
 from ..plugin_utils.rollout import deadline, gating, live
 from ..plugin_utils.rollout import slurm as rollout_slurm
 from ..plugin_utils.rollout import steps as rollout_steps
@@ -69,13 +70,8 @@ class ActionModule(ClusterAction):
         # Slurm is not asked while its own move is unfinished.
         answer = self.variable("__motley_scheduler")
         kind = gating.GateView if mode == gating.MODE else View
-        return kind(
-            self.cluster(events=events),
-            answer.get("states", {}),
-            options,
-            mode,
-            answer.get("kubernetes"),
-        )
+        found = answer.get("kubernetes") if "states" in answer else unread(options.workloads)
+        return kind(self.cluster(events=events), answer.get("states", {}), options, mode, found)
 
     def _open(self, view: View) -> dict[str, Any]:
         cluster = view.cluster

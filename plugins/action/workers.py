@@ -31,10 +31,9 @@ class ActionModule(ClusterAction):
         cluster = self.cluster(accepting=step in ("hold", "publish"))
         if step == "look":
             return self._look(cluster)
+        workers = Workers(cluster, self.variable("__motley_workers")["others"])
         if step == "hold":
-            return self._hold(cluster)
-        others = self.variable("__motley_workers")["others"]
-        workers = Workers(cluster, others)
+            return self._hold(cluster, workers)
         if step == "publish":
             return self._publish(cluster, workers)
         fence = self.variable("__motley_rollout")["fence"]
@@ -50,7 +49,9 @@ class ActionModule(ClusterAction):
 
     def _look(self, cluster: Cluster) -> dict[str, Any]:
         """Find what is somebody else's, and refuse a worker that the cluster does not know."""
-        found, surveys = self._call(look=True), cluster.surveys
+        surveys = cluster.surveys
+        due = [host for host in surveys if holds.why(cluster, host) in holds.DUE]
+        found = self._call(look=True, empty=bool(due))
         workers = Workers(cluster, found["others"])
         foreign, refused = {}, []
         for host in (host for host in surveys if host in cluster.workers):
@@ -70,9 +71,10 @@ class ActionModule(ClusterAction):
                 foreign[host] = sorted(owned)
         if refused:
             raise InputError(" ".join(reports.by_message(refused)))
-        return {"others": found["others"], "foreign": foreign}
+        emptied = [host for host in due if cluster.node_name(host) in found["empty"]]
+        return {"others": found["others"], "foreign": foreign, "emptied": emptied}
 
-    def _hold(self, cluster: Cluster) -> dict[str, Any]:
+    def _hold(self, cluster: Cluster, workers: Workers) -> dict[str, Any]:
         """The ledger learns of a new node before the cluster does."""
         refuse_if_locked(cluster.lock)
         found = joining.new_holds(cluster, self.operator)
@@ -85,6 +87,10 @@ class ActionModule(ClusterAction):
         if nodes and not self.check_mode:
             generation, events = cluster.lock["generation"], joining.events(found)
             lock = self.ledger("write", generation=generation, nodes=nodes, events=events)["lock"]
+        # `site` may change an empty node as a rollout would.
+        emptied = [host for host in self.emptied if workers.in_hand(host)]
+        if emptied and not self.check_mode:
+            self._withdraw(cluster, workers, emptied, fence_of(lock))
         return {"changed": bool(nodes), "fence": fence_of(lock)}
 
     def _publish(self, cluster: Cluster, workers: Workers) -> dict[str, Any]:
@@ -125,10 +131,10 @@ class ActionModule(ClusterAction):
         """A plugin keeps the driver in use, and what it counted before the change is no proof."""
         marks, expect = {}, {}
         for host in hosts:
-            node, step = cluster.node_name(host), cluster.stored(host, "step")
+            node = cluster.node_name(host)
             wanted = workers.marks(host, ())
             marks[node] = [mark for mark in wanted if not mark.startswith(names.PLUGIN)]
-            sections = [workers.section(host, step[key]) for key in ("target", "fallback")]
+            sections = [workers.section(host, release) for release in workers.releases(host)]
             gone = [
                 resource
                 for section in sections

@@ -45,7 +45,8 @@ def hosts(action: ClusterAction, surveys: Mapping[str, Mapping[str, Any]]) -> di
 def workers(action: ClusterAction, surveys: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
     """There are no waves for workers, so the host roles change only those that run no pods."""
     hosts, careful = [host for host in action.batch if host in surveys], options(action).careful
-    free = [host for host in hosts if not (careful and is_in_service(surveys[host]))]
+    serving = {host for host in hosts if is_in_service(surveys[host])}.difference(action.emptied)
+    free = [host for host in hosts if not (careful and host in serving)]
     waiting = {h: due.host_roles(surveys[h], version()) for h in set(hosts) - set(free)}
     remedy = "To change them under their pods, run with --limit and -e motley_careful=false."
     action.warn(

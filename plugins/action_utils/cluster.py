@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -177,6 +177,12 @@ class ClusterAction(Action):
         if not self.variable("__motley_recovering") and "__slurm_config" not in self.task_vars:
             recovery.refuse_if_due(cluster)
         return cluster
+
+    @property
+    def emptied(self) -> Collection[str]:
+        """The workers that `site` holds for the gates, and that have no pod to lose."""
+        found = self.variable("__motley_joins") and self.variable("__motley_workers")
+        return set((found or {}).get("emptied", ()))
 
     @property
     def losses(self) -> list[str]:

@@ -30,12 +30,27 @@ def runs_job() -> bool:
     return any(re.match(r"slurmstepd: \[\d", name) for name in _command_lines())
 
 
-def work(held: bool = False) -> str | None:
-    """Say what keeps this host in service. With `held`, a rollout has closed it to new work."""
+def _runs_pods() -> bool:
+    """They outlive a kubelet that has stopped."""
+    for path in _PROC.glob("[0-9]*/cmdline"):
+        with suppress(OSError):
+            if re.match(rb"[^\0]*containerd-shim[^\0]*\0-namespace\0k8s\.io\0", path.read_bytes()):
+                return True
+    return False
+
+
+def work(held: bool = False, emptied: bool = False) -> str | None:
+    """Say what keeps this host in service.
+
+    With `held`, a rollout has closed it to new work. `emptied` says that much of a worker alone.
+    """
     running = _command_lines()
-    # On one of Slurm's nodes, the hold is Slurm's, and has emptied no kubelet.
-    if "kubelet" in running and not (held and "slurmd" not in running and not which("slurmd")):
-        return "it runs a kubelet"
+    # On one of Slurm's nodes, the hold is Slurm's, and has evicted no pod.
+    if not (held or emptied) or "slurmd" in running or which("slurmd"):
+        if "kubelet" in running:
+            return "it runs a kubelet"
+        if _runs_pods():
+            return "it runs pods"
     if any(re.match(r"qemu-(system|kvm)", name) for name in running):
         return "it runs a virtual machine"
     if held:

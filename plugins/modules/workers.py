@@ -27,6 +27,11 @@ options:
       - Return the Nodes' names, and what the GPU Operator and other people's plugins look after.
     type: bool
     default: false
+  empty:
+    description:
+      - With O(look), also return the nodes that Motley holds, and that have no pod to lose.
+    type: bool
+    default: false
   objects:
     description:
       - The objects that the cluster is to have.
@@ -82,6 +87,7 @@ SPEC = {
     },
     "kubeconfig": {"type": "path"},
     "look": {"type": "bool", "default": False},
+    "empty": {"type": "bool", "default": False},
     "objects": {"type": "list", "elements": "dict", "default": []},
     "prune": {"type": "bool", "default": False},
     "marks": {"type": "dict", "default": {}},
@@ -95,7 +101,9 @@ def work(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
     kubectl = Kubectl(params["kubeconfig"])
     cluster = Kubernetes(kubectl, {})
     if params["look"]:
-        return {"nodes": list(cluster.now.nodes), "others": operator.look(kubectl)}
+        states = cluster.states() if params["empty"] else {}
+        empty = [n for n, state in states.items() if state.held_for and not state.jobs]
+        return {"nodes": list(cluster.now.nodes), "empty": empty, "others": operator.look(kubectl)}
     wanted, marks = params["objects"], params["marks"]
     with fenced(params["fence"], check_mode):
         changed, diff = objects.sync(kubectl, wanted, False, check_mode) if wanted else ([], [])

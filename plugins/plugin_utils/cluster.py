@@ -171,16 +171,13 @@ class Cluster:
         value = self.variables[host].get("motley_pool")
         return None if value is None else parse_text(value, f"{host}: motley_pool") or None
 
-    def scheduler(self, host: str) -> str:
-        return "kubernetes" if host in self.workers else "slurm"
-
     def fleet(self) -> dict[str, dict[str, Any]]:
         """Return the compute nodes in the form that the planner and the filters take."""
         return {
             host: {
                 "hardware": self.records[host]["hardware"],
                 "pool": self.pool(host),
-                **({"scheduler": self.scheduler(host)} if self.workers else {}),
+                "scheduler": "kubernetes" if host in self.workers else "slurm",
                 "domains": self.variables[host].get("motley_domains"),
                 "driver_version": self.records[host]["hardware"]["drivers"].get("nvidia"),
             }

@@ -124,8 +124,8 @@ def first_release(cluster: Cluster, host: str) -> dict[str, Any]:
 
 
 def is_in_service(survey: Data) -> bool:
-    kubelet = survey.get("kubelet", {})
-    return "slurmd" in survey["slurm"]["running"] or all(map(kubelet.get, ("running", "joined")))
+    worker = survey.get("options", {}).get("kubelet", {}).get("worker")
+    return bool(survey["kubelet"]["joined"] if worker else "slurmd" in survey["slurm"]["running"])
 
 
 def work(stack: Data, *, replace: bool, restored: Data | None = None) -> dict[str, Any]:

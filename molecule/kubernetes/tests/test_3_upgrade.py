@@ -109,6 +109,21 @@ def test_a_repair_empties_a_worker_and_the_gates_return_it(lab, cluster, play, c
     assert cordoned() == set()
 
 
+def test_a_mig_layout_waits_for_an_empty_node(lab, play):
+    mig = {"nvidia_mig": {"3g.20gb": 2}, "motley_device_timeout": "1s"}
+    assert "MIG layout" in play("site", "winter", limit="a100-1", **mig).text
+    assert "MIG" not in output(lab, "a100-1", "nvidia-smi -L")
+    assert play("repair", "winter", motley_hosts="a100-1").rc == 0
+    back = {"limit": "a100-1", "motley_hosts": "a100-1", "motley_repaired": True}
+    # The stand-in kubelet knows no MIG, so the node rightly fails its gate, and stays held.
+    assert (
+        "Kubernetes counts 0 nvidia.com/mig-3g.20gb"
+        in play("repair", "winter", **back, **mig).errors
+    )
+    assert output(lab, "a100-1", "nvidia-smi -L").count("MIG 3g.20gb") == 8
+    assert play("site", "winter", limit="a100-1", nvidia_mig=False).rc == 0
+
+
 def test_new_firmware_is_accepted_through_the_gates(lab, play, cordoned):
     lab.flash_bios("a100-2", "9.9")
     run = play("accept", "winter", motley_hosts="a100-2")

@@ -247,7 +247,8 @@ class _Job:
             return "an upgrade changes no layout"
         # Asked again now, since a job may have started after the survey.
         idle = self.replace or not self.node.now["loaded"]
-        return occupancy.work() or (None if idle else "jobs may be using the GPUs")
+        busy = occupancy.work(emptied=self.replace)
+        return busy or (None if idle else "jobs may be using the GPUs")
 
     def _partition(self, made: Plan, cards: list[dict[str, Any]]) -> None:
         wanted = self.options.mig

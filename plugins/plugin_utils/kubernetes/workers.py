@@ -36,6 +36,12 @@ class Workers:
             return found
         return self._cluster.stored(host, "release") or None
 
+    def releases(self, host: str) -> list[Data]:
+        """Return each release that a node may be running some part of."""
+        step = self._cluster.stored(host, "step") or {}
+        moving = [step["target"], step["fallback"]] if step.get("dirty") else []
+        return list(filter(None, [self._cluster.stored(host, "release"), *moving]))
+
     def section(self, host: str, release: Data | None = None) -> Data:
         stack = (release or self.in_hand(host) or {}).get("stack") or {}
         cards = vendors.cards(self.hardware(host))
@@ -46,10 +52,7 @@ class Workers:
         """Return the plugins that some node has, or may be restored to."""
         sections = [self.section(host, release) for host, release in coming.items()]
         for host in self.hosts:
-            step = self._cluster.stored(host, "step") or {}
-            needed = [step.get("target"), step.get("fallback")] if step.get("dirty") else []
-            releases = [self._cluster.stored(host, "release"), *needed]
-            sections += [self.section(host, release) for release in releases if release]
+            sections += [self.section(host, release) for release in self.releases(host)]
         return plugins.objects(sections)
 
     def marks(

@@ -41,8 +41,10 @@ def counted(workloads: Mapping[str, Data], sources: Mapping[str, Data]) -> dict[
     }
 
 
-def uncounted(workloads: Mapping[str, Data]) -> list[str]:
-    return [name for name, each in coverage(workloads, ()).items() if each["floor"] is None]
+def unread(workloads: Mapping[str, Data]) -> dict[str, Any]:
+    """Stand in for Kubernetes' answer where nothing is drained: each live count is 0."""
+    live = [name for name, each in coverage(workloads, ()).items() if each["floor"] is None]
+    return {"sources": {name: {"size": 0} for name in live}}
 
 
 def pod_extras(name: str, contract: Data) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from .. import revocation
 from ..classes import hardware_classes
 from ..cluster import Cluster
 from ..hostlist import natural_key
-from ..kubernetes.workloads import uncounted
+from ..kubernetes.workloads import unread
 from ..planner.capacity import capacity_budget
 from ..rollout import slurm
 from ..rollout.options import Options
@@ -48,12 +48,9 @@ def gather(
             "Run 'discover', or set motley_declared_hardware."
         )
     stated = [name for name, each in options.workloads.items() if each.get("replicas") is not None]
-    unread = [] if sources.kubernetes else uncounted(options.workloads)
-    nothing = {"sources": {name: {"size": 0} for name in unread}}
+    live = sources.kubernetes or unread(options.workloads)
     targets = forecast.targets_of(cluster, named)
-    outlook = forecast.Outlook(
-        cluster, sources.states, options, targets, sources.kubernetes or nothing
-    )
+    outlook = forecast.Outlook(cluster, sources.states, options, targets, live)
     workloads = outlook.options.workloads
     fleet, held, out = outlook.fleet, outlook.held, outlook.out
     # A report on a cluster with no target has no upgrade to look forward to.
@@ -65,9 +62,9 @@ def gather(
     workers = kubernetes.foresee(outlook, drained, down)
     upgrade["refused"] = upgrade["refused"] or upgrade["slurm"]["refused"] or workers["refused"]
     notes = [*filter(None, [workers["operator"]]), *upgrade["slurm"]["lines"], *workers["notes"]]
-    if unread:
+    if not sources.kubernetes and live["sources"]:
         notes.append(
-            f"The live counts of {', '.join(unread)} were not read, and are taken to be 0."
+            f"The live counts of {', '.join(live['sources'])} were not read, and are taken to be 0."
         )
     budget = capacity_budget(fleet, workloads, down)
     return {

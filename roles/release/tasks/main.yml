@@ -45,7 +45,7 @@
     - inventory_hostname in __release_plan.index
     # Only a node that is out of service can have been rebooted.
     - __release_results | select('changed') | list | length > 0
-      or __discovery_result.survey.idle
+      or __discovery_result.survey.idle or inventory_hostname in __motley_workers.emptied | default([])
 
 - name: Record hardware and release in the ledger
   motley.cluster.release_plan:

@@ -3,6 +3,7 @@ from ansible_collections.motley.cluster.plugins.module_utils import occupancy
 from ansible_collections.motley.cluster.plugins.module_utils.command import Output
 
 SLURMD, KEEPER = "/usr/sbin/slurmd\0-D", "/usr/sbin/slurmstepd\0infinity"
+SHIM = "/usr/bin/containerd-shim-runc-v2\0-namespace\0"
 NODES = {
     "new": (["/sbin/init"], None, False, None),
     "in service": ([SLURMD], "IDLE", False, "it is in service"),
@@ -13,6 +14,8 @@ NODES = {
     "reserved by a rollout": ([SLURMD], "IDLE+MAINTENANCE", True, None),
     "a kubelet": (["/usr/bin/kubelet"], None, False, "it runs a kubelet"),
     "a kubelet beside slurmd": (["/usr/bin/kubelet", SLURMD], None, True, "it runs a kubelet"),
+    "pods outlive a kubelet": ([f"{SHIM}k8s.io\0-id"], None, False, "it runs pods"),
+    "Docker's container": ([f"{SHIM}moby\0-id"], None, False, None),
     "a drained worker": (["/usr/bin/kubelet"], None, True, None),
     "a guest": (["/usr/libexec/qemu-kvm\0-m"], None, False, "it runs a virtual machine"),
 }
