@@ -67,6 +67,8 @@ def parse(options: Data, host: str, groups: Groups, alone: bool) -> dict[str, An
     pools = _sources(options.get("pools"), "timesync_pools")
     ptp, serve = _ptp(options), flag("serve", host in controllers)
     if not (servers or pools or ptp or controllers or serve):
+        if automatic and not alone:  # Workers without Slurm keep the clock that they have.
+            return None
         raise InputError(
             "There is no source of time: the inventory has no slurm_controller. Name one in "
             "timesync_servers, or set timesync_serve to make this host's own clock the reference."

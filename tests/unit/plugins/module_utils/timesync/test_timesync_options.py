@@ -72,6 +72,12 @@ def test_who_follows_whom():
         options.parse({}, "n1", {}, True)
 
 
+def test_a_worker_with_no_source_keeps_its_clock_unless_asked():
+    assert options.parse({}, "n1", {}, False) is None
+    with pytest.raises(InputError, match="no source of time"):
+        options.parse({"enabled": True}, "n1", {}, False)
+
+
 @pytest.mark.parametrize(
     ("clock", "asked", "ptp", "stamps"),
     [(1, 1, 0, True), (0, 1, 0, False), (1, 0, 0, False), (1, 1, 1, False)],
