@@ -28,7 +28,7 @@ class ActionModule(ClusterAction):
         result = self.call("kubelet", wanted=wanted, replace=args.get("replace"), **common)
         if result.pop("started") and not self.check_mode:
             self._finish(worker, {**wanted, "version": result["version"]})
-        self._mention_waiting(worker, wanted)
+        self._mention_waiting(worker, wanted, survey["stack"].get(PART.key, {}))
         return result
 
     def _control(self, step: str, **args: Any) -> dict[str, Any]:
@@ -89,14 +89,21 @@ class ActionModule(ClusterAction):
                 ]
             )
 
-    def _mention_waiting(self, worker: checks.Worker, wanted: dict[str, Any]) -> None:
-        """Say so where `site` holds a node to other settings than the inventory's."""
-        held = {**worker.found, "laid": wanted["config"]}
-        keys = config.differing(held, worker.options.config)
-        if keys and self.variable("__motley_rollout") is None:
-            self.warn(
-                [
-                    f"{self.task_vars['inventory_hostname']}: the inventory changes the kubelet's "
-                    f"{', '.join(keys)}, which needs an empty node. Run 'upgrade'."
-                ]
+    def _mention_waiting(
+        self, worker: checks.Worker, wanted: dict[str, Any], target: dict[str, Any]
+    ) -> None:
+        """Say so where a node is held to something else than the inventory asks for."""
+        if self.variable("__motley_rollout") is not None:
+            return
+        asked, said = worker.options, []
+        if keys := config.differing({**worker.found, "laid": wanted["config"]}, asked.config):
+            said.append(
+                f"the inventory changes the kubelet's {', '.join(keys)}, which needs an empty "
+                "node. Run 'upgrade'."
             )
+        if asked.version not in (None, wanted["version"]) and not target.get("version"):
+            said.append(
+                f"kubelet_version is only for new nodes, so this one keeps {wanted['version']}. "
+                f"To move it, name {asked.version} in a release."
+            )
+        self.warn([f"{self.task_vars['inventory_hostname']}: {text}" for text in said])

@@ -154,6 +154,7 @@ class _Job:
     ) -> Step:
         if self.check_mode:
             return {**files.sync(_entries(new), True), "changed": True}
+        owed = storage.load_state(_NOTE)
         storage.save_state(_NOTE, {"restart": True})  # First, so that a killed run owes it.
         written = files.sync(_entries(new), False)
         restarted = False
@@ -168,7 +169,7 @@ class _Job:
                 storage.write(path.resolve(), text, path.stat().st_mode & 0o7777)
             if restarted:
                 services.control("restart", daemon.UNIT)
-            storage.save_state(_NOTE, {})
+            storage.save_state(_NOTE, {} if restarted else owed)
             raise MotleyError(f"{error} Its files are as they were.") from None
         storage.save_state(_NOTE, {})
         return {**written, "changed": True}

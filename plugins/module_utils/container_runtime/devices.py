@@ -128,9 +128,7 @@ def amd(cards: Sequence[Mapping[str, Any]], check_mode: bool) -> dict[str, Any]:
         if mine := [f"/dev/dri/{n}" for n in names if re.fullmatch(r"(card|renderD)\d+", n)]:
             nodes.append(mine)
     specs = [path for d in (AMD_SPEC.parent, NVIDIA_SPEC.parent) for path in d.glob("*.*")]
-    theirs = any(
-        path != AMD_SPEC and path.suffix in (".json", ".yaml") and _AMD_KIND in path.read_text()
-        for path in specs
-    )
+    others = [path for path in specs if path != AMD_SPEC and path.suffix in (".json", ".yaml")]
+    theirs = any(_AMD_KIND in (storage.read(path) or "") for path in others)
     wanted = "file" if nodes and not theirs else "absent"
     return files.sync([Entry(str(AMD_SPEC), wanted, amd_spec(nodes).encode())], check_mode)

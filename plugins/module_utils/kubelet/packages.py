@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any
 
 from .. import distribution, storage
@@ -15,6 +16,7 @@ from . import versions
 
 NAME = "kubernetes"
 _NOTE = "kubelet-repositories"
+_FARTHEST_MOVE = 3  # Minor versions, by the skew policy.
 
 
 def repository(name: str, minor: int, rpm: bool) -> Repository:
@@ -30,23 +32,25 @@ def add_source(version: str, site: Site, check_mode: bool) -> dict[str, Any]:
     A mirror without {path} is one repository for all of them.
     """
     mirror, minor = mirrors(site).get(NAME, {}), versions.minor(version)
-    single = mirror and "{path}" not in mirror.get("url", "{path}")
-    name = NAME if single else f"{NAME}-1.{minor}"
     had: dict[str, int] = storage.load_state(_NOTE)
-    # The version's own, and those that the mirror as it now is has no use for, to be removed.
-    kept = {} if mirror is None else {k: v for k, v in had.items() if (k == NAME) == bool(single)}
-    gone = {k: v for k, v in had.items() if k not in kept}
-    now = {} if mirror is None else {name: minor}
-    if not check_mode and not now.items() <= had.items():
-        storage.save_state(_NOTE, {**had, **now})
-    listed = [repository(k, v, manager.is_dnf()) for k, v in {**gone, **now}.items()]
-    named = {**dict.fromkeys(gone, False), **dict.fromkeys(now, mirror)}
+    if mirror is None:
+        due = {}
+    elif "{path}" in mirror.get("url", "{path}"):
+        near = {each for each in had.values() if abs(each - minor) <= _FARTHEST_MOVE}
+        due = {f"{NAME}-1.{each}": each for each in sorted({*near, minor})}
+    else:
+        due = {NAME: minor}
+    known = {**had, **due}
+    if known != had and not check_mode:  # First, so that a killed run forgets no source.
+        storage.save_state(_NOTE, known)
+    listed = [repository(name, each, manager.is_dnf()) for name, each in known.items()]
+    named = {name: mirror if name in due else False for name in known}
     try:
         result = repositories.ensure(listed, {**site, "mirrors": named}, check_mode)
     except MotleyError as error:
-        raise MotleyError(str(error).replace(f"mirrors.{name}", f"mirrors.{NAME}")) from None
-    if gone and not check_mode:
-        storage.save_state(_NOTE, {**kept, **now})
+        raise MotleyError(re.sub(rf"(mirrors\.{NAME})-1\.\d+", r"\1", str(error))) from None
+    if due != known and not check_mode:
+        storage.save_state(_NOTE, due)
     return result
 
 
@@ -59,8 +63,11 @@ def lacks(version: str, site: Site, check_mode: bool) -> list[str]:
 def install(version: str, site: Site, check_mode: bool) -> dict[str, Any]:
     """Install and hold it. A kubelet that runs goes on running its old file."""
     have, steps = manager.installed().get("kubelet"), []
-    if not (have and have.whole and matches(version, have.version)):
+    missing = not (have and have.whole and matches(version, have.version))
+    if missing:
         distribution.current().require("the kubelet")
+    # An adopted kubelet needs no source until it moves. Those that Motley added follow the mirror.
+    if missing or storage.load_state(_NOTE):
         steps.append(add_source(version, site, check_mode))
     with repositories.reaching(site), apt.unstarted("kubelet"):
         steps.append(converge(Wanted(name="kubelet", pinned={"kubelet": version}), check_mode))
