@@ -16,7 +16,7 @@ from ..files import write
 from .packages import SUITE, unpacked
 
 BUSYBOX = "docker.io/library/busybox:1.37"
-RESOURCE = "amd.com/gpu"
+RESOURCE = "example.org/edu"
 _PLUGIN = "registry.example.org/lab/device-plugin"
 # Each tag, and how many cards that build overlooks.
 _PLUGINS = {"first": 0, "second": 0, "faulty": 1}
@@ -30,8 +30,12 @@ _OCI = "application/vnd.oci.image"
 
 def plugin(tag: str) -> str:
     """Return a build of the stand-in device plugin, pinned by digest."""
+    return pinned(f"{_PLUGIN}:{tag}")
+
+
+def pinned(name: str) -> str:
     digests = json.loads((directory() / "digests.json").read_text())
-    return f"{_PLUGIN}@{digests[f'{_PLUGIN}:{tag}']}"
+    return f"{name}@{digests[name]}"
 
 
 def directory() -> Path:

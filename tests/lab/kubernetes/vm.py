@@ -20,6 +20,7 @@ from .vm_disk import PCI_ID, build_disk
 # Its hostname, and so its name in Kubernetes. In the inventory it is vm1.
 NODE = "worker-a"
 CARDS = 3
+VENDOR = "qemu"
 
 
 class WorkerLab(ControlLab, LabWithVm):
@@ -50,11 +51,12 @@ class WorkerLab(ControlLab, LabWithVm):
         everyone = yaml.safe_load((self.inventory / "hosts.yml").read_text())["all"]
         variables = {k: v for k, v in everyone["vars"].items() if k.startswith("ansible_")}
         variables["ansible_timeout"] = 60
-        # With no target, ROCm has nothing to install for it.
-        card = {"kind": "gpu", "vendor": "amd", "family": "edu", "memory": "16GiB"}
+        # No driver's role and no probe has work for an ASIC.
+        card = {"kind": "asic", "vendor": VENDOR, "family": "edu", "memory": "16GiB"}
         variables["motley_accelerators"] = {PCI_ID: {**card, "device_class": "uio"}}
         variables["motley_mirrors"] = {"kubernetes": False}
-        variables["device_plugin_images"] = {"amd": images.plugin("first")}
+        variables["device_plugin_images"] = {VENDOR: images.plugin("first")}
+        variables["device_plugin_resources"] = {VENDOR: images.RESOURCE}
         groups = {
             "kubernetes_control": everyone["children"]["slurm_controller"],
             "kubernetes_worker": {"hosts": {VM.name: {"ansible_host": VM.address}}},
