@@ -121,11 +121,6 @@ class _Job:
         hosts_dir = plan.hosts_dir(dump, after)
         if self.mirrored:
             plan.refuse_old_mirrors(dump, found.config)
-        if "_default" in self.mirrored and found.version < (1, 7):
-            raise MotleyError(
-                "container_runtime_mirrors has '*', which containerd reads only from 1.7 on. Name "
-                "each registry."
-            )
         hosts = mirrors.entries(self.mirrored, Path(hosts_dir.split(":")[0]))
         sandbox = self.options.sandbox_image
         wanted = plan.settings(node, dump, sandbox, hosts_dir if self.mirrored else None)

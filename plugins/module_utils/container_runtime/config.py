@@ -1,6 +1,6 @@
 """Change containerd's own files, and have the daemon say what it makes of them.
 
-A drop-in would not do: before 2.1, an import replaces a plugin's whole section, and with it the
+A drop-in would not do: in 1.x, an import replaces a plugin's whole section, and with it the
 site's settings. So each value goes into the last file that has its section.
 """
 

@@ -222,12 +222,6 @@ def test_mirrors_come_and_go_without_a_restart_or_a_password_shown(host):
     assert (list(host.root.glob("certs.d/*/*")), host.restarts) == ([], 1)
 
 
-def test_a_mirror_of_all_registries_needs_a_daemon_that_reads_it(host):
-    host.programs.answers[f"{PROGRAM} --version"] = "containerd containerd 1.6.20~ds1 1.6.20~ds1-1"
-    with pytest.raises(MotleyError, match=r"only from 1\.7 on"):
-        host.ensure({"*": "m.example"})
-
-
 def test_the_sites_own_hosts_file_stays(host):
     own = host.root / "certs.d/quay.io/hosts.toml"
     storage.write(own, "# Ours\n")
