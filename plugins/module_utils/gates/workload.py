@@ -63,6 +63,10 @@ def _run_once(gate: Mapping[str, Any], env: Mapping[str, str]) -> dict[str, Any]
         measured["sampled"] = sampler.result()
     else:
         ended = process.run(gate["command"], gate["timeout"], env=env)
+    return {**run_result(gate, ended), **measured}
+
+
+def run_result(gate: Mapping[str, Any], ended: process.Ended) -> dict[str, Any]:
     found = find_json(ended.out)
     fault = ended.failure
     if not fault and (gate["json"] or found.fault == NOT_FINITE):
@@ -72,7 +76,6 @@ def _run_once(gate: Mapping[str, Any], env: Mapping[str, str]) -> dict[str, Any]
         "json": found.value if gate["json"] else None,
         "seconds": ended.seconds,
         "resident_mib": ended.resident_mib,
-        **measured,
     }
 
 

@@ -16,8 +16,9 @@ from typing import Any, NamedTuple
 
 from ..command import Output, wait_until
 from ..errors import MotleyError
-from ..gates.printed import NOT_FINITE, find_json
-from ..gates.process import OUTPUT_LIMIT_MIB, last_words
+from ..gates.printed import find_json
+from ..gates.process import OUTPUT_LIMIT_MIB, Ended, last_words
+from ..gates.workload import run_result
 from ..scheduler import Job
 from . import names, pods
 from .kubectl import Kubectl
@@ -146,16 +147,8 @@ class GatePods:
                 "timeoutSeconds": gate["timeout"],
             }
         ended = self._see_through(made, gate["timeout"], gate["json"] and gate["ready"])
-        found, fault = find_json(ended.out), ended.failure
-        if not fault and (gate["json"] or found.fault == NOT_FINITE):
-            fault = found.fault
-        return {
-            "fault": fault and f"the command {fault}",
-            "json": found.value if gate["json"] else None,
-            "seconds": ended.seconds,
-            "resident_mib": None,
-            **({"sampled": {"fault": "it runs in a pod"}} if "sample" in gate else {}),
-        }
+        unmeasured = {"sampled": {"fault": "it runs in a pod"}} if "sample" in gate else {}
+        return {**run_result(gate, Ended(*ended, 0)), "resident_mib": None, **unmeasured}
 
     def _see_through(
         self, made: dict[str, Any], timeout: int, ask: list[str] | None = None
