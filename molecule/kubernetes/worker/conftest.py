@@ -44,8 +44,8 @@ def play(lab):
     }
 
     def run(name, release, variables=None, **options):
-        extravars = {"motley_releases": releases, "motley_release": release, **(variables or {})}
-        return run_playbook(lab, name, extravars=extravars, **options)
+        aim = {"motley_releases": releases, "motley_release": release, "motley_time_limit": "10m"}
+        return run_playbook(lab, name, extravars={**aim, **(variables or {})}, **options)
 
     return run
 
@@ -67,7 +67,9 @@ def start_job(lab):
             "terminationGracePeriodSeconds": 1,
             "tolerations": [{"key": images.RESOURCE, "operator": "Exists"}],
         }
-        template = {"metadata": {"labels": {"job": name}}, "spec": spec}
+        # A rollout would otherwise leave a Job's pod to finish.
+        marks = {"cluster-autoscaler.kubernetes.io/safe-to-evict": "true"}
+        template = {"metadata": {"labels": {"job": name}, "annotations": marks}, "spec": spec}
         job = {"metadata": {"name": name}, "spec": {"template": template}}
         lab.cluster.apply({"apiVersion": "batch/v1", "kind": "Job", **job})
         running = ("pods", f"--selector=job={name}", "--field-selector=status.phase=Running")
