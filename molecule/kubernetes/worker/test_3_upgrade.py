@@ -70,7 +70,7 @@ def test_an_upgrade_drains_the_node_and_moves_its_kubelet_and_plugin(
 
 
 def test_a_release_that_loses_a_card_fails_and_is_restored(play, standing):
-    run = play("upgrade", "spring", {"motley_skip_baseline": True})
+    run = play("upgrade", "spring", {"motley_skip_baseline": True, "motley_device_timeout": "90s"})
     assert run.rc == 2
     assert NAME in run.errors
     assert f"{CARDS - 1} {images.RESOURCE}" in run.errors
