@@ -22,8 +22,7 @@ def on_control(action: ClusterAction, module: str, **args: Any) -> dict[str, Any
     host, path = action.whole_layout.control[0], action.setting("motley_kubeconfig")
     args["kubeconfig"] = parse_text(path, "motley_kubeconfig") if path else None
     if host == action._task.delegate_to:
-        with remote.unlogged(action):  # A contract's `pod` may hold a secret.
-            return action.call(module, **args)
+        return action.call(module, **args)
     return remote.call(action, host, module, **args)
 
 

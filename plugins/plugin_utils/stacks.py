@@ -32,7 +32,9 @@ def for_record(
     stack = release["stack"]
     for part in PARTS:
         had, wanted = section(has, part.key), section(stack, part.key)
-        applies = had or part.applies({**hardware, "accelerators": cards}, {"worker": worker})
+        # A worker whose recorded stack has no kubelet leaves that to its owner.
+        options = {"worker": worker and not (recorded and part.key == "kubelet")}
+        applies = had or part.applies({**hardware, "accelerators": cards}, options)
         kept = {} if part.key in ("kernel", "firmware", "slurm") else had
         merged = {**kept, **wanted} if applies else {}
         merged = within(merged, hardware) if part.key == "device_plugin" else merged

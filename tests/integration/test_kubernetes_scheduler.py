@@ -70,6 +70,10 @@ def test_a_drain_ends_when_the_replacements_are_ready(cluster):
     fill_a(cluster, 2)
     assert drain(60).jobs == []
     assert ready_on(cluster, "web") == {"b": 2}
+    assert (
+        json.loads(cluster.get("node", "a")["metadata"]["annotations"][names.EVICTED])["owners"]
+        == {}
+    )
     assert scheduler.resume(kubernetes(), [A], "upgrade", False) == [A]
     node = cluster.get("node", "a")
     assert "unschedulable" not in node["spec"]

@@ -109,7 +109,7 @@ def test_a_repair_empties_a_worker_and_the_gates_return_it(lab, cluster, play, c
     assert cordoned() == set()
 
 
-def test_a_mig_layout_waits_for_an_empty_node(lab, play):
+def test_a_mig_layout_waits_for_an_empty_node(lab, play, cordoned):
     mig = {"nvidia_mig": {"3g.20gb": 2}, "motley_device_timeout": "1s"}
     assert "MIG layout" in play("site", "winter", limit="a100-1", **mig).text
     assert "MIG" not in output(lab, "a100-1", "nvidia-smi -L")
@@ -121,15 +121,31 @@ def test_a_mig_layout_waits_for_an_empty_node(lab, play):
         in play("repair", "winter", **back, **mig).errors
     )
     assert output(lab, "a100-1", "nvidia-smi -L").count("MIG 3g.20gb") == 8
-    assert play("site", "winter", limit="a100-1", nvidia_mig=False).rc == 0
+    assert play("repair", "winter", **back, nvidia_mig=False).rc == 0
+    assert cordoned() == set()
 
 
 def test_new_firmware_is_accepted_through_the_gates(lab, play, cordoned):
-    lab.flash_bios("a100-2", "9.9")
+    lab.flash_bios("a100-2", "9.10")
     run = play("accept", "winter", motley_hosts="a100-2")
     assert run.rc == 0
     assert "a100-2 checked" in run.text
     assert cordoned() == set()
+
+
+def test_a_jobs_pod_is_waited_for_until_an_urgent_deadline(cluster, play, cordoned):
+    container = {"name": "main", "image": "lab", "command": ["sleep", "3600"]}
+    pod = {"nodeName": "cpu1", "restartPolicy": "Never", "containers": [container]}
+    job = {"metadata": {"name": "train"}, "spec": {"backoffLimit": 0, "template": {"spec": pod}}}
+    cluster.apply({"apiVersion": "batch/v1", "kind": "Job", **job})
+    short = {"limit": "cpu1", "motley_drain_timeout": "1s"}
+    run = play("upgrade", "autumn", motley_time_limit="10s", **short)
+    assert "is waiting for jobs on cpu1" in run.text
+    assert cordoned() == {"cpu1"}
+    run = play("urgent", "autumn", motley_deadline="5s", **short)
+    assert run.rc == 0
+    assert "cpu1: job default/train-" in run.text
+    assert (releases(cluster)["cpu1"], cordoned()) == ("autumn", set())
 
 
 def test_a_retired_worker_stays_cordoned_and_is_left_alone(lab, play, cordoned):

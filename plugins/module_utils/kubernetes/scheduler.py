@@ -153,6 +153,8 @@ class Kubernetes:
                 saved = json.loads(json.dumps(note))
                 self.forget()
 
+        if not (moving or evictions.unreplaced(name)):
+            note["owners"] = {}  # What becomes of those pods from now on is not this drain's doing.
         for pod in moving:
             if not evictions.obstacle(pod):
                 note["owners"] = {**evictions.note(pod), **note["owners"]}

@@ -111,7 +111,8 @@ def _obstacle(view: View, host: str) -> str | None:
     if host in cluster.faults:
         return "; ".join(cluster.faults[host])
     # A worker whose plugin or kubelet is at fault may be cured by the upgrade itself.
-    cured = host in cluster.workers and view.mode == "upgrade" and view.has_drifted(host)
+    untested = view.options.skip_baseline or view.has_drifted(host)
+    cured = host in cluster.workers and view.mode == "upgrade" and untested
     wrong = [] if cured else view.mismatches(host)
     return f"{'; '.join(wrong)}; run 'site' first" if wrong else None
 
