@@ -112,6 +112,8 @@ def work(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
             had = owned_marks(before[node.removeprefix(names.NODE)])
             changed.append(node)
             diff.append(_diff(node, had, marks[node]))
+        if not check_mode:
+            cluster.cordon_joining(params["expect"])
         # Last, since a plugin stays for as long as a node's label selects it.
         if params["prune"]:
             pruned, more = objects.sync(kubectl, wanted, True, check_mode)

@@ -8,7 +8,7 @@ from ansible_collections.motley.cluster.plugins.module_utils.errors import Motle
 from ansible_collections.motley.cluster.plugins.module_utils.kubernetes import gate_pods, names
 from ansible_collections.motley.cluster.plugins.module_utils.kubernetes.kubectl import Kubectl
 from ansible_collections.motley.cluster.plugins.module_utils.kubernetes.scheduler import Kubernetes
-from ansible_collections.motley.cluster.plugins.plugin_utils.kubernetes import gates
+from ansible_collections.motley.cluster.plugins.plugin_utils.kubernetes import gates, workloads
 from ansible_collections.motley.cluster.plugins.plugin_utils.qualification import (
     jobs,
     node_program,
@@ -42,6 +42,14 @@ def cluster(running, monkeypatch):
         notes = dict.fromkeys((names.HOLD, names.EVICTED))
         clean = {"metadata": {"annotations": notes}, "spec": {"unschedulable": None, "taints": []}}
         running.patch("node", name, clean)
+
+
+@pytest.fixture
+def installed(tmp_path, monkeypatch):
+    """The node program, where the stand-in kubelet's pods find it."""
+    (tmp_path / "node.pyz").write_bytes(node_program.build())
+    monkeypatch.setattr(node_program, "PATH", str(tmp_path / "node.pyz"))
+    return tmp_path / "node.pyz"
 
 
 def kubernetes(**floors):
@@ -210,10 +218,32 @@ def test_uncovered_pods_are_counted_and_a_source_covers_its_own(cluster):
     covered = Kubernetes(Kubectl(), {"W": source})
     assert covered.states()[A].worker["taken"] == {}
     assert covered.describe()["sources"]["W"]["size"] == 2
-    with pytest.raises(MotleyError, match="W names the StatefulSet default/web, which the cluster"):
-        Kubernetes(
-            Kubectl(), {"W": {**source, "source": ["StatefulSet", "default", "web"]}}
-        ).states()
+    absent = Kubernetes(Kubectl(), {"W": {**source, "source": ["StatefulSet", "default", "web"]}})
+    said = workloads.missing({"W": {"statefulset": "default/web"}}, absent.describe())
+    assert "W names the StatefulSet default/web, which the cluster does not have" in said
+
+
+def test_a_new_node_stays_closed_while_daemon_sets_may_start(cluster):
+    cluster.kubectl("taint", "node", "a", f"{names.JOINING}:NoSchedule")
+    assert state().held_for == "joining"
+    kubernetes().cordon_joining([A, B])
+    spec = cluster.get("node", "a")["spec"]
+    assert spec["unschedulable"]
+    assert names.JOINING not in str(spec)
+    assert (state().held_for, state(B).in_service) == ("joining", True)
+
+
+def test_under_the_operators_driver_a_probe_runs_in_an_image_with_python(cluster, installed):
+    job = gates.with_python(gates.on_host(jobs.probe_job(HARDWARE), HARDWARE, {}, "sh"), "python")
+    spec = gate_pods.built_in("a", job, job["stdin"])["spec"]
+    assert (spec["containers"][0]["image"], spec["containers"][0]["command"][0]) == (
+        "python",
+        "/bin/sh",
+    )
+    assert [volume["hostPath"]["path"] for volume in spec["volumes"]] == [str(installed)]
+    scheduler.reserve(kubernetes(), [A], False)
+    (output,) = scheduler.run_gates(kubernetes(), {A: [job]})[A]
+    assert verdicts.judge_probes(HARDWARE, output)["cpu"]["status"] == "passed"
 
 
 def test_an_api_server_that_does_not_answer(cluster, tmp_path):
@@ -237,9 +267,7 @@ def judged(**contract):
     return verdicts.judge_workload("W", contract, HARDWARE, output, [])
 
 
-def test_a_workloads_gates_run_as_pods_on_the_cordoned_node(cluster, tmp_path, monkeypatch):
-    (tmp_path / "node.pyz").write_bytes(node_program.build())
-    monkeypatch.setattr(node_program, "PATH", str(tmp_path / "node.pyz"))
+def test_a_workloads_gates_run_as_pods_on_the_cordoned_node(cluster, tmp_path, installed):
     text = "$(MOTLEY_GATE) $$ 'a' $HOME"
     show = """printf '{"on": "%s", "text": "%s", "site": "%s"}' "$MOTLEY_NODE" "$0" "$SITE" """
     expect = {"on": "a", "text": text, "site": "x"}

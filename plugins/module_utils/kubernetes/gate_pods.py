@@ -1,8 +1,9 @@
 """Run a gate's job as pods that name their node, and so start there though it is cordoned.
 
 A job has `pod`: {image, resources, runtime_class}. Its command runs on the host's own files, by way
-of a chroot, with just the devices that the kubelet grants. With `pod.workload`, each of a
-workload's commands runs in the workload's image instead.
+of a chroot, with just the devices that the kubelet grants. Where the driver is not on the host, the
+command runs in `pod.python`, an image into which the runtime puts it. With `pod.workload`, each of
+a workload's commands runs in the workload's image.
 """
 
 from __future__ import annotations
@@ -88,6 +89,26 @@ def manifest(
     }
 
 
+def built_in(node: str, job: Job, stdin: str) -> dict[str, Any]:
+    pod, env = job["pod"], {"MOTLEY_REQUEST": stdin}
+    command = ["/bin/sh", "-c", _FEED, "sh", *job["command"]]
+    if pod.get("python"):
+        pod, mounts = {**pod, "image": pod["python"]}, pod["mounts"]
+        env["NVIDIA_DRIVER_CAPABILITIES"] = "compute,utility"
+    else:
+        command, mounts = ["chroot", "/host", *command], {"/": "/host"}
+    named = [(f"host-{number}", *pair) for number, pair in enumerate(mounts.items())]
+    extras = {
+        "volumes": [{"name": name, "hostPath": {"path": path}} for name, path, _ in named],
+        "volumeMounts": [{"name": name, "mountPath": path} for name, _, path in named],
+        # Under SELinux, a container may not otherwise use the host's files.
+        "securityContext": {"runAsUser": 0, "seLinuxOptions": {"type": "spc_t"}},
+    }
+    made = manifest(node, pod, command, env, extras)
+    made["spec"]["hostNetwork"] = True
+    return made
+
+
 class GatePods:
     def __init__(self, kubectl: Kubectl) -> None:
         self._kubectl = kubectl
@@ -107,16 +128,7 @@ class GatePods:
         )
 
     def _on_host(self, node: str, job: Job, stdin: str) -> _Ended:
-        extras = {
-            "volumes": [{"name": "host", "hostPath": {"path": "/"}}],
-            "volumeMounts": [{"name": "host", "mountPath": "/host"}],
-            # Under SELinux, a container may not otherwise use the host's files.
-            "securityContext": {"runAsUser": 0, "seLinuxOptions": {"type": "spc_t"}},
-        }
-        command = ["chroot", "/host", "/bin/sh", "-c", _FEED, "sh", *job["command"]]
-        made = manifest(node, job["pod"], command, {"MOTLEY_REQUEST": stdin}, extras)
-        made["spec"]["hostNetwork"] = True
-        return self._see_through(made, job["timeout"])
+        return self._see_through(built_in(node, job, stdin), job["timeout"])
 
     def _workload(self, node: str, job: Job) -> Output:
         """Answer as the node program does. That still looks at the host's links and storage."""

@@ -50,13 +50,17 @@ def cordon(node: Object, reason: str, now: float) -> Patch:
     new = {names.HOLD: reason}
     if not (hold(node) and node["spec"].get("unschedulable")):
         new[names.EVICTED] = json.dumps({"time": now})
-    return {"metadata": {"annotations": new}, "spec": {"unschedulable": True}}
+    return {"metadata": {"annotations": new}, "spec": _closed(node, True)}
 
 
 def uncordon(node: Object) -> Patch:
+    gone = dict.fromkeys((names.HOLD, names.EVICTED))
+    return {"metadata": {"annotations": gone}, "spec": _closed(node, None)}
+
+
+def _closed(node: Object, cordoned: bool | None) -> Patch:
     kept = [taint for taint in taints(node) if taint["key"] != names.JOINING]
-    spec = {"unschedulable": None, **({"taints": kept} if kept != taints(node) else {})}
-    return {"metadata": {"annotations": dict.fromkeys((names.HOLD, names.EVICTED))}, "spec": spec}
+    return {"unschedulable": cordoned, **({"taints": kept} if kept != taints(node) else {})}
 
 
 def taint_mark(taint: Object) -> str:

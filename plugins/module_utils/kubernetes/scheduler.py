@@ -60,10 +60,13 @@ class Kubernetes:
 
     def describe(self) -> dict[str, Any]:
         """Return what the planner needs besides the nodes' states."""
+        found = self.now.sources
+        named = [name for name, each in self._coverage.items() if each["source"]]
         return {
             "version": (self._kubectl.get("/version") or {}).get("gitVersion"),
             "others": operator.look(self._kubectl),
-            "sources": {name: _source(live["spec"]) for name, live in self.now.sources.items()},
+            "sources": {n: _source(found[n]["spec"]) if n in found else {"size": 0} for n in named},
+            "missing": [name for name in named if name not in found],
         }
 
     def jobs(self) -> dict[str, dict[str, Any]]:
@@ -96,6 +99,16 @@ class Kubernetes:
             return patch
 
         self._patch(reasons, cordon)
+
+    def cordon_joining(self, nodes: Collection[str]) -> None:
+        """Unlike the taint that a new node registers with, a cordon lets every DaemonSet start."""
+        known = {node: self.now.nodes.get(_name(node)) for node in nodes}
+        due = {
+            n: marks.hold(it)
+            for n, it in known.items()
+            if it and not it["spec"].get("unschedulable")
+        }
+        self.drain({node: reason for node, reason in due.items() if reason})
 
     def resume(self, nodes: Collection[str]) -> None:
         if nodes:

@@ -7,7 +7,6 @@ from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
 
-from ..errors import MotleyError
 from . import names, pods
 from .kubectl import Kubectl
 from .pods import Object
@@ -47,18 +46,14 @@ class Snapshot:
 
     @cached_property
     def sources(self) -> dict[str, Object]:
-        """The live Deployment or StatefulSet of each workload that names one."""
+        """The live Deployment or StatefulSet of each workload that names one, if it is there."""
         found: dict[str, Object] = {}
         for workload, each in self.coverage.items():
             if each["source"]:
                 kind, namespace, name = each["source"]
                 path = f"/apis/apps/v1/namespaces/{namespace}/{kind.lower()}s/{name}"
-                if (live := self._kubectl.get(path)) is None:
-                    raise MotleyError(
-                        f"Workload {workload} names the {kind} {namespace}/{name}, which the "
-                        "cluster does not have. Create it, or correct the contract."
-                    )
-                found[workload] = live
+                if live := self._kubectl.get(path):
+                    found[workload] = live
         return found
 
     def workload(self, pod: Object) -> str | None:

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Mapping
 from typing import Any
 
-from ..qualification import devices, specs
+from ..qualification import devices, node_program, specs
 from . import plugins, workloads
 
 Data = Mapping[str, Any]
@@ -14,6 +15,17 @@ Data = Mapping[str, Any]
 def on_host(job: Data, hardware: Data, section: Data, image: str) -> dict[str, Any]:
     """A built-in job asks for all that the node should advertise, and so fails if any is gone."""
     return {**job, "pod": _pod(image, plugins.expected(hardware, section), hardware, section)}
+
+
+def with_python(job: Data, image: str) -> dict[str, Any]:
+    """The GPU Operator's driver is in no directory of the host's, so a chroot would not find it."""
+    request, mounts = json.loads(job["stdin"] or "{}"), {node_program.PATH: node_program.PATH}
+    for gate in request.get("gates", {}).values():
+        if gate["storage"]:  # Not a mount for each, since a runtime makes one that is missing.
+            gate["storage"] = [f"/host{path}" for path in gate["storage"]]
+            mounts["/"] = "/host"
+    pod = {**job["pod"], "python": image, "mounts": mounts}
+    return {**job, "stdin": job["stdin"] and json.dumps(request), "pod": pod}
 
 
 def resource_for(name: str, contract: Data, hardware: Data, section: Data) -> str:

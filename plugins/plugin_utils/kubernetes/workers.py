@@ -44,9 +44,14 @@ class Workers:
 
     def section(self, host: str, release: Data | None = None) -> Data:
         stack = (release or self.in_hand(host) or {}).get("stack") or {}
+        return operator.in_effect(section(stack, "device_plugin"), self._foreign(host))
+
+    def has_operators_driver(self, host: str) -> bool:
+        return "driver" in self._foreign(host) and "nvidia" in vendors.cards(self.hardware(host))
+
+    def _foreign(self, host: str) -> set[str]:
         cards = vendors.cards(self.hardware(host))
-        owned = operator.owns(self._others, self._cluster.worker_name(host), cards)
-        return operator.in_effect(section(stack, "device_plugin"), owned)
+        return operator.owns(self._others, self._cluster.worker_name(host), cards)
 
     def objects(self, coming: Mapping[str, Data]) -> list[dict[str, Any]]:
         """Return the plugins that some node has, or may be restored to."""

@@ -41,6 +41,18 @@ def counted(workloads: Mapping[str, Data], sources: Mapping[str, Data]) -> dict[
     }
 
 
+def missing(workloads: Mapping[str, Data], answer: Data) -> str | None:
+    """Say which contracts name an object that the cluster does not have."""
+    sources = {name: parse_source(workloads[name], name) for name in answer.get("missing", ())}
+    said = [
+        f"Workload {name} names the {source.kind} {source.namespace}/{source.name}, which the "
+        "cluster does not have."
+        for name, source in sources.items()
+        if source
+    ]
+    return " ".join([*said, "Create it, or correct the contract."]) if said else None
+
+
 def unread(workloads: Mapping[str, Data]) -> dict[str, Any]:
     """Stand in for Kubernetes' answer where nothing is drained: each live count is 0."""
     live = [name for name, each in coverage(workloads, ()).items() if each["floor"] is None]

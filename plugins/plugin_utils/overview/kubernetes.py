@@ -10,6 +10,7 @@ from ..contracts import Contract
 from ..eligibility import objections
 from ..fleet import parse_fleet
 from ..kubernetes import fragments, operator
+from ..kubernetes.workloads import missing
 from ..reports import by_message
 from ..rollout import draining
 from .forecast import Outlook
@@ -26,7 +27,8 @@ def foresee(view: Outlook, drained: Collection[str], down: Collection[str]) -> d
     ]
     return {
         "notes": draining.warnings(view, [host for host in hosts if host in drained]),
-        "refused": " ".join(by_message(refused)) or None,
+        "refused": " ".join(by_message(refused))
+        or missing(view.options.workloads, view.kubernetes),
         "operator": operator.objection(
             view.kubernetes.get("others"),
             view.fleet,
@@ -44,6 +46,7 @@ def files(view: Outlook, stated: Collection[str]) -> dict[str, str]:
     for contract in view.contracts if view.workers.hosts else ():
         if contract.scheduler != "slurm":
             live = view.kubernetes.get("sources", {}).get(contract.name, {})
+            live = live if "selector" in live else {}
             own = contract._replace(counted=contract.name in stated or not contract.source)
             found.update(fragments.files(own, _classes(view, contract), **live))
     return found

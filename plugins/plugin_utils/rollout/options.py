@@ -32,6 +32,7 @@ _DEFAULTS: dict[str, object] = {
     "motley_domain_limits": {},
     "motley_drain_timeout": "15m",
     "motley_gate_image": "docker.io/library/busybox:1.37",
+    "motley_gate_python_image": "docker.io/library/python:3.13-slim",
     "motley_live_check": None,
     "motley_live_packages": [],
     "motley_max_broken": 1,
@@ -73,6 +74,7 @@ class Options(NamedTuple):
     drain_timeout: int
     device_timeout: int
     gate_image: str
+    gate_python_image: str
 
 
 def parse_options(given: Mapping[str, Any]) -> Options:
@@ -130,4 +132,5 @@ def parse_options(given: Mapping[str, Any]) -> Options:
         drain_timeout=parse_duration(*get("drain_timeout")),
         device_timeout=parse_duration(*get("device_timeout")),
         gate_image=parse_text(*get("gate_image")),
+        gate_python_image=parse_text(*get("gate_python_image")),
     )

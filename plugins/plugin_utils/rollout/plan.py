@@ -9,6 +9,7 @@ from ...module_utils.errors import InputError
 from .. import holds, releases, revocation, stacks
 from ..fleet import parse_hosts
 from ..hostlist import compress
+from ..kubernetes.workloads import missing
 from ..planner import waves
 from ..reports import by_message
 from . import draining, live
@@ -19,6 +20,9 @@ from .view import View
 def make_plan(view: View, selected: Sequence[str]) -> dict[str, Any]:
     """Return the hosts to work on in the order foreseen, and why any other is left out."""
     cluster = view.cluster
+    # A misspelt name would leave a workload's pods unguarded.
+    if view.mode != "cancel" and (why := missing(view.options.workloads, view.kubernetes)):
+        raise InputError(why)
     if view.mode == "upgrade":
         stacks.check_scopes(cluster)
         for host in selected:

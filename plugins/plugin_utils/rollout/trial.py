@@ -62,13 +62,11 @@ class Trial:
         if not worker:
             return [*built_in, *own.values()]
         node = (hardware, view.workers.section(self.host, self.release), view.options.gate_image)
-        return [
-            *(pods.on_host(job, *node) for job in built_in),
-            *(
-                pods.of_workload(j, name, view.options.workloads[name], *node)
-                for name, j in own.items()
-            ),
-        ]
+        jobs = [pods.on_host(job, *node) for job in built_in]
+        jobs += [pods.of_workload(j, w, view.options.workloads[w], *node) for w, j in own.items()]
+        if view.workers.has_operators_driver(self.host):
+            return [pods.with_python(job, view.options.gate_python_image) for job in jobs]
+        return jobs
 
     def _workload_job(self, name: str) -> dict[str, Any] | None:
         job = gate_jobs.workload_job(name, self.view.options.workloads[name], self.hardware)
