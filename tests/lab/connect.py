@@ -26,8 +26,9 @@ def _enter_network(directory: Path) -> None:
 def main(directory: str, address: str, port: str) -> None:
     try:
         _enter_network(Path(directory))
-        with socket.socket() as connection:
-            socket.inet_aton(address)  # A name would be looked up outside the lab.
+        family = socket.AF_INET6 if ":" in address else socket.AF_INET
+        with socket.socket(family) as connection:
+            socket.inet_pton(family, address)  # A name would be looked up outside the lab.
             connection.settimeout(_TIMEOUT_S)
             connection.connect((address, int(port)))
             connection.settimeout(None)

@@ -63,6 +63,11 @@ class Machine:
         return f"{SUBNET}.{self.number}"
 
     @property
+    def address6(self) -> str:
+        """Only the diskless lab uses it."""
+        return f"fd77::{self.number}"
+
+    @property
     def mac(self) -> str:
         return f"02:77:00:00:00:{self.number:02x}"
 
@@ -104,6 +109,8 @@ MACHINES = {
         Machine("db", 13, _CONTROLLER, default=False, group="slurm_database"),
         Machine("login", 14, _CONTROLLER, default=False, group="slurm_login"),
         Machine("mon", 15, _CONTROLLER, default=False, group="monitoring"),
+        Machine("boot", 16, _CONTROLLER, default=False, group="boot_server"),
+        Machine("boot2", 17, _CONTROLLER, default=False, group="boot_server"),
         Machine("cpu1", 21, _CPU, "cpu"),
         Machine("cpu2", 22, _CPU, "cpu"),
         Machine("cpu3", 23, _CPU, "cpu", default=False),

@@ -47,6 +47,10 @@ class Network:
             f"neighbour flush to {machine.address} dev br0",
         )
 
+    @property
+    def enter(self) -> tuple[str, ...]:
+        """The words before a command that is to run in this namespace."""
+        return ("nsenter", "--target", str(self.holder.running_pid()), "--net")
+
     def _ip(self, *commands: str) -> None:
-        enter = ("nsenter", "--target", self.holder.running_pid(), "--net")
-        call(*enter, "ip", "-batch", "-", stdin="\n".join(commands) + "\n")
+        call(*self.enter, "ip", "-batch", "-", stdin="\n".join(commands) + "\n")

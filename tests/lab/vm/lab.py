@@ -40,7 +40,7 @@ _DEVICES = (
 _BOOT_S = 900
 
 
-def _accelerator() -> list[str]:
+def accelerator() -> list[str]:
     virtualises = re.search(r"\b(vmx|svm)\b", Path("/proc/cpuinfo").read_text())
     if virtualises and os.access("/dev/kvm", os.R_OK | os.W_OK):
         return ["-accel", "kvm", "-cpu", "host"]
@@ -83,8 +83,8 @@ class LabWithVm(Lab):
             "  ServerAliveCountMax 60\n  ConnectTimeout 60\n"
         )
         write(self.ssh_config, patient + self.ssh_config.read_text())
-        call(*self._enter_network, "ip", "tuntap", "add", "dev", NAME, "mode", "tap")
-        call(*self._enter_network, "ip", "link", "set", "dev", NAME, "master", "br0", "up")
+        call(*self._network.enter, "ip", "tuntap", "add", "dev", NAME, "mode", "tap")
+        call(*self._network.enter, "ip", "link", "set", "dev", NAME, "master", "br0", "up")
 
     def boot_vm(self, disk: Path, more: Sequence[str] = ()) -> None:
         """Boot a fresh copy of a disk, in place of whatever vm1 was running."""
@@ -123,15 +123,11 @@ class LabWithVm(Lab):
     def _directory(self) -> Path:
         return self.state / "vms" / NAME
 
-    @property
-    def _enter_network(self) -> tuple[str, ...]:
-        return ("nsenter", "--target", str(self._network.holder.running_pid()), "--net")
-
     def _power_on(self, more: Sequence[str]) -> None:
         directory = self._directory
-        enter = self._enter_network
+        enter = self._network.enter
         qemu = [
-            *("qemu-system-x86_64", "-machine", "q35", *_accelerator(), "-m", str(self.memory_mib)),
+            *("qemu-system-x86_64", "-machine", "q35", *accelerator(), "-m", str(self.memory_mib)),
             *("-nodefaults", "-display", "none", "-serial", f"file:{directory}/console"),
             *("-drive", f"id=root,if=none,cache=unsafe,file={directory}/disk.qcow2"),
             *("-drive", f"id=seed,if=none,format=raw,readonly=on,file={directory}/seed.tar"),

@@ -1,0 +1,1 @@
+"""What boot servers, images and diskless nodes must agree on."""

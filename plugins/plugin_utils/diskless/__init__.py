@@ -1,0 +1,1 @@
+"""Diskless nodes: their identities, their images, and which runs which."""

@@ -1,0 +1,100 @@
+"""Light nodes that also have IPv6, and a node without a disk that has nothing else."""
+
+from __future__ import annotations
+
+import shlex
+import subprocess
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from ..errors import LabError, call
+from ..files import write
+from ..lab import CommandError, Lab
+from ..machines import MACHINES
+from .machine import NODE, DisklessMachine
+
+NAME = NODE.name
+NODES = ("ctl", "boot", "boot2", "cpu1", "cpu2")
+_PACKAGES = Path(__file__).with_name("packages.txt")
+_BOOT_S = 900
+
+
+class DisklessLab(Lab):
+    def start(self, nodes: Sequence[str] = NODES) -> None:
+        """Start the light nodes afresh. The diskless one is plugged in, with its power off."""
+        lines = _PACKAGES.read_text().splitlines()
+        self.up(nodes, packages=[line for line in lines if not line.startswith("#")])
+        try:
+            self._add_ipv6()
+            call(*self.enter_network, "ip", "tuntap", "add", "dev", NAME, "mode", "tap")
+            call(*self.enter_network, "ip", "link", "set", "dev", NAME, "master", "br0", "up")
+            write(self.inventory / "hosts.yml", yaml.safe_dump(self._inventory()))
+        except BaseException:
+            self.down()
+            raise
+
+    @property
+    def enter_network(self) -> tuple[str, ...]:
+        return self._network.enter
+
+    @property
+    def machine(self) -> DisklessMachine:
+        return DisklessMachine(self.state, self.enter_network)
+
+    def power_off(self) -> None:
+        self.machine.power_off()
+        self._ssh.close_connections(NODE.address6)
+
+    def run(
+        self, node: str, shell_command: str, check: bool = True, input: str | None = None
+    ) -> subprocess.CompletedProcess[str]:
+        if node != NAME:
+            return super().run(node, shell_command, check, input)
+        ssh = ["ssh", "-F", str(self.ssh_config), node, f"bash -c {shlex.quote(shell_command)}"]
+        result = subprocess.run(ssh, input=input or "", capture_output=True, text=True)
+        if check and result.returncode:
+            raise CommandError(result.returncode, shell_command, result.stdout, result.stderr)
+        return result
+
+    def boot_id(self) -> str:
+        """Return what tells this boot from any other, or "" while the node does not answer."""
+        return self.run(NAME, "cat /proc/sys/kernel/random/boot_id", check=False).stdout.strip()
+
+    def await_boot(self, before: str = "") -> None:
+        deadline = time.monotonic() + _BOOT_S
+        while self.boot_id() in ("", before):
+            if time.monotonic() > deadline:
+                raise LabError(f"{NAME} did not boot:\n{self.machine.console()[-3000:]}")
+            time.sleep(2)
+
+    def _add_ipv6(self) -> None:
+        add = "ip address add {}/64 dev {} nodad"
+        call(*self.enter_network, *add.format("fd77::1", "br0").split())
+        known = self.ssh_config.with_name("known_hosts")
+        keys = dict(line.split(" ", 1) for line in known.read_text().splitlines())
+        machines = [MACHINES[name] for name in self.nodes]
+        write(known, "".join(f"{m.address},{m.address6} {keys[m.address]}\n" for m in machines))
+        for machine in machines:
+            self.run(machine.name, add.format(machine.address6, "eth0"))
+        # Its key is new at first, and must then stay. An emulated processor is slow to answer.
+        patient = (
+            f"Host {NAME} {NODE.address6}\n  HostName {NODE.address6}\n"
+            "  StrictHostKeyChecking accept-new\n  ServerAliveCountMax 15\n  ConnectTimeout 60\n"
+        )
+        write(self.ssh_config, patient + self.ssh_config.read_text())
+
+    def _inventory(self) -> dict[str, Any]:
+        inventory: dict[str, Any] = yaml.safe_load((self.inventory / "hosts.yml").read_text())
+        groups = inventory["all"]["children"]
+        for group in groups.values():
+            for name, variables in group["hosts"].items():
+                variables["ansible_host"] = MACHINES[name].address6
+        inventory["all"]["vars"].update(ansible_timeout=60, boot_server_interface="eth0")
+        node = {"ansible_host": NODE.address6, "motley_boot_mac": NODE.mac, "motley_pool": "net"}
+        groups["slurm_compute"]["hosts"][NAME] = node
+        groups["diskless"] = {"hosts": {NAME: {}}}
+        return inventory
