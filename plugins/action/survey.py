@@ -16,6 +16,7 @@ from ..module_utils.parts import PARTS
 from ..module_utils.values import parse_text
 from ..plugin_utils import releases, slurm_versions
 from ..plugin_utils.classes import hardware_classes
+from ..plugin_utils.layout import netbooted
 
 _CENTRAL = ("controller", "database")
 
@@ -27,15 +28,16 @@ class ActionModule(Action):
         groups = self.task_vars["groups"]
         software = args.get("software", True)
         given = self.site
+        diskless = host in netbooted(groups)
         target: dict[str, Any] = {"release": None, "stack": {}, "options": {}}
         wishes: dict[str, dict[str, Any]] = {}
         if software and not delegated:
             wishes = {role.key: self._wishes(role, host) for role in HOST_ROLES}
             worker = host in groups.get("kubernetes_worker", [])
             target.update(self._target(worker or host in groups.get("slurm_compute", []), given))
-            common = self._of_worker(host) if worker else {}
+            common = self._of_worker(host) if worker else {"diskless": True} if diskless else {}
             target["options"] = {part.key: {**self._options(part), **common} for part in PARTS}
-        offers = bool(args.get("offers"))
+        offers = bool(args.get("offers")) and not diskless
         began = time.time()
         result = self.call(
             "survey",
@@ -51,6 +53,8 @@ class ActionModule(Action):
             **(given if offers else {}),
         )
         survey = {**plain(result["survey"]), **target}
+        if diskless:  # It installs nothing.
+            survey["not_offered"] = {"target": [], "current": []}
         for key, each in wishes.items():
             survey[key].update(each)
         if software:

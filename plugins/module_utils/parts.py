@@ -12,6 +12,7 @@ from .fpga.part import PART as FPGA
 from .intel_gpu.part import PART as INTEL_GPU
 from .kernel.part import PART as KERNEL
 from .kubelet.part import PART as KUBELET
+from .node_image.part import PART as IMAGE
 from .nvidia.part import PART as NVIDIA
 from .part import Data, Part
 from .slurm_version.part import PART as SLURM
@@ -19,6 +20,7 @@ from .toolchain.part import PART as TOOLCHAIN
 from .vfio.part import PART as VFIO
 
 PARTS: tuple[Part, ...] = (
+    IMAGE,
     KERNEL,
     FIRMWARE,
     VFIO,

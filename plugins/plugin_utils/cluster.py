@@ -16,6 +16,7 @@ from ..module_utils.values import parse_text
 from . import changes, declared, records
 from .classes import hardware_classes
 from .declared_faults import differences
+from .diskless import catalog
 from .evidence import Evidence, feature
 from .layout import Layout
 
@@ -69,6 +70,7 @@ class Cluster:
         layout = layout._replace(compute=[h for h in self.listed if h not in self.retired])
         self.layout = layout
         self.workers = set(layout.workers)
+        self.diskless = set(layout.diskless)
         self.accepted, self.by = accepted, by
         self.variables = variables
         self.surveys = {host: surveys[host] for host in layout.hosts if host in surveys}
@@ -191,6 +193,11 @@ class Cluster:
     def class_of(self) -> dict[str, str]:
         classes = hardware_classes(self.fleet())
         return {host: name for name, found in classes.items() for host in found["hosts"]}
+
+    @cached_property
+    def images(self) -> dict[str, dict[str, str]]:
+        """By release, the digest that was last built for each diskless host."""
+        return {name: catalog.built_for(self.notes, name) for name in catalog.builds(self.notes)}
 
     def stack(self, host: str) -> Any:
         """Return the stack that a node is recorded to run, or None."""

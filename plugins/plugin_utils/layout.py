@@ -26,6 +26,7 @@ class Layout(NamedTuple):
     database: Sequence[str] = ()
     control: Sequence[str] = ()  # Motley runs kubectl on the first, and configures none.
     workers: Sequence[str] = ()
+    diskless: Sequence[str] = ()  # Those that boot Motley's images.
 
     @property
     def hosts(self) -> list[str]:
@@ -41,6 +42,11 @@ class Layout(NamedTuple):
         workers = set(self.workers)
         compute = [host for host in self.compute if host not in workers]
         return self._replace(compute=compute, control=[], workers=[])
+
+
+def netbooted(groups: Mapping[str, Sequence[str]]) -> Sequence[str]:
+    """Without a boot server of Motley's, the group diskless holds nodes that the site boots."""
+    return groups.get("diskless", []) if groups.get("boot_server") else []
 
 
 def parse_layout(groups: Mapping[str, Sequence[str]], state_host: object) -> Layout:
@@ -78,4 +84,5 @@ def parse_layout(groups: Mapping[str, Sequence[str]], state_host: object) -> Lay
             f"{suggest(state_host, known)} Name a host, or unset it to use {first}."
         )
     home = str(state_host or first)
-    return Layout(controllers, compute + workers, login, home, database, control, workers)
+    diskless = [str(host) for host in netbooted(groups)]
+    return Layout(controllers, compute + workers, login, home, database, control, workers, diskless)

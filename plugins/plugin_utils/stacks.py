@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ..module_utils.device_plugin.settings import within
 from ..module_utils.errors import InputError, MotleyError
 from ..module_utils.packages.versions import matches
+from ..module_utils.part import Part
 from ..module_utils.parts import PARTS, fit, section, sections, with_section
 from . import releases
 from .cluster import Cluster
+from .diskless import catalog
 from .reports import by_message
 
-BASELINE = "baseline"
+BASELINE = catalog.BASELINE
 Data = Mapping[str, Any]
 
 
@@ -22,7 +24,11 @@ def for_node(release: Data, survey: Data) -> dict[str, Any]:
 
 
 def for_record(
-    release: Data, hardware: Data, recorded: Data | None, worker: bool = False
+    release: Data,
+    hardware: Data,
+    recorded: Data | None,
+    worker: bool = False,
+    diskless: bool = False,
 ) -> dict[str, Any]:
     """Like `for_node`, for a node that was not visited: it has what its ledger entry says."""
     blank = dict.fromkeys(("vendor", "kind", "driver", "pci_id"))
@@ -34,8 +40,9 @@ def for_record(
         had, wanted = section(has, part.key), section(stack, part.key)
         # A worker whose recorded stack has no kubelet leaves that to its owner.
         options = {"worker": worker and not (recorded and part.key == "kubelet")}
+        options["diskless"] = diskless
         applies = had or part.applies({**hardware, "accelerators": cards}, options)
-        kept = {} if part.key in ("kernel", "firmware", "slurm") else had
+        kept = {} if part.key in ("image", "kernel", "firmware", "slurm") else had
         merged = {**kept, **wanted} if applies else {}
         merged = within(merged, hardware) if part.key == "device_plugin" else merged
         stack = with_section(stack, part.key, merged)
@@ -65,7 +72,10 @@ def target_of(cluster: Cluster, host: str) -> dict[str, Any] | None:
     if not release:
         return None
     class_name = cluster.class_of.get(host) if release["by_class"] else None
-    return for_node(releases.for_class(release, class_name), survey)
+    target = releases.for_class(release, class_name)
+    if host in cluster.diskless:
+        target = catalog.as_image(cluster, host, target, release["digest"])
+    return for_node(target, survey)
 
 
 def check_scopes(cluster: Cluster) -> None:
@@ -87,7 +97,7 @@ def check_parts(cluster: Cluster, wanted: Mapping[str, Data]) -> None:
     refused = []
     for host, release in wanted.items():
         survey = cluster.surveys[host]
-        for part in PARTS:
+        for part in _judges(cluster, host, release["stack"]):
             try:
                 if survey.get(part.key, {}).get("applies"):
                     options = survey["options"].get(part.key, {})
@@ -98,11 +108,20 @@ def check_parts(cluster: Cluster, wanted: Mapping[str, Data]) -> None:
         raise InputError(" ".join(by_message(refused)))
 
 
+def _judges(cluster: Cluster, host: str, stack: Data) -> Sequence[Part]:
+    """A diskless node gets its kernel with its image, and shows nothing of another image."""
+    if host not in cluster.diskless:
+        return PARTS
+    runs_it = catalog.of_stack(stack) == cluster.surveys[host]["image"]["running"]
+    return [p for p in PARTS if p.key == "image" or (runs_it and p.key != "kernel")]
+
+
 def held_release(cluster: Cluster, host: str) -> dict[str, Any]:
     """Return the release that `site` keeps a node at. It never moves one that is in service."""
     survey = cluster.surveys[host]
     recorded = cluster.stored(host, "release")
-    if recorded:
+    # What a node had on its disk says nothing of it once it boots an image.
+    if recorded and (host not in cluster.diskless or catalog.of_stack(recorded["stack"])):
         stack = fit(recorded["stack"], survey)
         # A card that is missing for now does not unpin its driver.
         for key, had in sections(recorded["stack"]).items():
@@ -114,7 +133,10 @@ def held_release(cluster: Cluster, host: str) -> dict[str, Any]:
 def first_release(cluster: Cluster, host: str) -> dict[str, Any]:
     survey = cluster.surveys[host]
     release = target_of(cluster, host)
-    if release is None or (is_in_service(survey) and departures(release["stack"], survey)):
+    if host in cluster.diskless:
+        baseline = {"name": BASELINE, "stack": releases.EMPTY}
+        release = release or for_node(catalog.as_image(cluster, host, baseline, None), survey)
+    elif release is None or (is_in_service(survey) and departures(release["stack"], survey)):
         baseline = {"name": BASELINE, "stack": releases.EMPTY}
         # A kubelet in service has the settings that it has, whatever the inventory asks for.
         asked = survey.get("options", {})

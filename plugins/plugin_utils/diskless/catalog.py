@@ -2,15 +2,18 @@
 
 The note `image:DIGEST` holds an image's manifest. `images:RELEASE` holds {digest: hosts}, as the
 playbook `image` last built that release, and `images:` the same for the technician's images.
+`defined:RELEASE` lists the digests of the release's definitions that those were built from.
 """
 
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ...module_utils.errors import InputError
-from ..cluster import Cluster
+
+if TYPE_CHECKING:
+    from ..cluster import Cluster
 
 Data = Mapping[str, Any]
 BASELINE = "baseline"
@@ -36,6 +39,10 @@ def build_note(release: str) -> str:
     return _BUILT + release
 
 
+def definition_note(release: str) -> str:
+    return f"defined:{release}"
+
+
 def built_for(notes: Data, release: str) -> dict[str, str]:
     """Return the digest that each host has under a release."""
     found = notes.get(build_note(release)) or {}
@@ -54,7 +61,24 @@ def stack_of(notes: Data, digest: str) -> dict[str, Any]:
         raise InputError(
             f"The ledger has no image {digest}. It may have been pruned: run the playbook 'image'."
         )
-    return {**manifest["stack"], "image": {"digest": digest}}
+    # The digest vouches for the packages.
+    return {**manifest["stack"], "packages": {}, "image": {"digest": digest}}
+
+
+def as_image(cluster: Cluster, host: str, release: Data, definition: str | None) -> dict[str, Any]:
+    """Return a release's {name, stack} for a diskless host. It names no image if none is built.
+
+    `definition` is the digest that `releases.resolve` gave, or None for the baseline.
+    """
+    name, stack = release["name"], release["stack"]
+    current = not definition or definition in (cluster.notes.get(definition_note(name)) or [])
+    digest = of_stack(stack) or (cluster.images.get(name, {}).get(host) if current else None)
+    known = digest and manifest_note(digest) in cluster.notes
+    found = (
+        stack_of(cluster.notes, digest) if digest and known else {"driver": None, "packages": {}}
+    )
+    firmware = {"firmware": stack["firmware"]} if "firmware" in stack else {}
+    return {"name": name, "stack": {**found, **firmware}}
 
 
 def assignments(cluster: Cluster, targets: Mapping[str, str | None]) -> dict[str, str | None]:
@@ -62,19 +86,19 @@ def assignments(cluster: Cluster, targets: Mapping[str, str | None]) -> dict[str
 
     `targets` has each diskless host's motley_release, for those that have yet to be configured.
     """
-    names = {TECHNICIAN, *(name or BASELINE for name in targets.values())}
-    built = {name: built_for(cluster.notes, name) for name in names}
-    found = {}
-    for host, name in targets.items():
-        step = cluster.stored(host, "step") or {}
-        if (cluster.stored(host, "hold") or {}).get("technician"):
-            found[host] = built[TECHNICIAN].get(host)
-        elif step.get("dirty"):
-            way = "target" if step["state"] == "changing" else "fallback"
-            found[host] = of_stack(step[way]["stack"])
-        else:
-            found[host] = of_stack(cluster.stack(host)) or built[name or BASELINE].get(host)
-    return found
+    return {host: _assignment(cluster, host, name or BASELINE) for host, name in targets.items()}
+
+
+def _assignment(cluster: Cluster, host: str, release: str) -> str | None:
+    step, hold = (cluster.stored(host, part) or {} for part in ("step", "hold"))
+    if hold.get("technician"):
+        return cluster.images.get(TECHNICIAN, {}).get(host)
+    if step.get("dirty"):  # Only the rollout that has it in hand sends it to an unproven image.
+        return of_stack(step["fallback"]["stack"])
+    recorded, built = of_stack(cluster.stack(host)), cluster.images.get(release, {}).get(host)
+    # As in joining.held_release, a node that has never served, or has new cards, gets the target.
+    anew = hold.get("why") in ("joining", "differs") or hold.get("anew")
+    return (built or recorded) if anew else (recorded or built)
 
 
 def needed(cluster: Cluster) -> set[str]:

@@ -8,6 +8,7 @@ from typing import Any
 from ...module_utils.errors import InputError
 from .. import holds, releases, revocation, stacks
 from ..cluster import Cluster
+from ..diskless import catalog
 from ..fleet import parse_hosts
 from ..hostlist import natural_key
 from ..rollout.live import needs_hold
@@ -82,11 +83,15 @@ def targets_of(cluster: Cluster, named: Mapping[str, tuple[object, object]]) -> 
         if key not in resolved:
             resolved[key] = _resolve(cluster, host, known, name, pools)
         if release := resolved[key]:
+            target = releases.for_class(release, cluster.class_of[host])
+            if host in cluster.diskless:
+                target = catalog.as_image(cluster, host, target, release["digest"])
             target = stacks.for_record(
-                releases.for_class(release, cluster.class_of[host]),
+                target,
                 cluster.records[host]["hardware"],
                 cluster.stack(host),
                 host in cluster.workers,
+                host in cluster.diskless,
             )
             targets[host] = {**target, "digest": release["digest"]}
     return targets

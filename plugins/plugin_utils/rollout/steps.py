@@ -82,7 +82,8 @@ def judge(view: View, errors: Mapping[str, str | None]) -> Outcome:
     failures: dict[str, list[str | None]] = {}
     jobs = {}
     for host, error in errors.items():
-        if host not in view.cluster.surveys:
+        silent = host not in view.cluster.surveys
+        if silent and not (error and host in view.cluster.diskless):
             failures[host] = list(LOST)
         elif error:
             failures[host] = list(Failure("apply", error))
@@ -161,7 +162,8 @@ def _fail(view: View, trial: Trial, failure: Failure, outcome: Outcome) -> None:
     host, step, name = trial.host, trial.step, trial.release["name"]
     node = view.cluster.node_name(host)
     where = f"class {step['class']}, release {name}"
-    if failure == LOST:
+    # A diskless node needs only its old image and a power cycle.
+    if failure == LOST and not (host in view.cluster.diskless and step["state"] == "changing"):
         detail = f"{where}: {failure.cause} while it was held"
         outcome.note(host, "lost", detail, step={**step, "state": "lost", "dirty": True})
     elif step["state"] == "restoring":

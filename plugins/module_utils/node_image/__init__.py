@@ -1,0 +1,1 @@
+"""Build the images that diskless nodes boot."""
