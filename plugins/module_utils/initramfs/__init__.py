@@ -1,0 +1,1 @@
+"""The initramfs of a diskless node, the same for every distribution."""
