@@ -27,6 +27,10 @@ class ActionModule(ClusterAction):
         refuse_if_locked(cluster.lock)
         slurm_checks.require_controller(cluster)
         options = self.settings(slurm_config.SETTINGS)
+        if options["slurm_configless"] in (None, ""):
+            # A node that was off, or that starts from an image, must get today's files.
+            forgetful = cluster.layout.diskless
+            options["slurm_configless"] = bool(forgetful) and not options["slurm_adopted_files"]
         options["fabric"] = fabric.scan(self, options)
         config = adopted.render(self, cluster, options)
         in_run = [host for host in self.batch if host in cluster.surveys]

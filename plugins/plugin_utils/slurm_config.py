@@ -167,6 +167,8 @@ def _keys(
     for key in ("ClusterName", "SlurmUser", "StateSaveLocation", "SlurmdSpoolDir"):
         if not settings.get(key):
             raise InputError(f"slurm_settings.{key} is empty. Give it a value, or leave it out.")
+    addresses = [_address(cluster, h) for h in cluster.layout.hosts if h in cluster.records]
+    slurm_settings.allow_ipv6(settings, [*addresses, *(n.contact.get("NodeAddr") for n in nodes)])
     return base, settings
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import posixpath
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from ..module_utils.errors import InputError
 from ..module_utils.values import parse_mapping
@@ -109,6 +109,12 @@ def add_flags(settings: dict[str, str], key: str, *wanted: str) -> None:
     key = next((name for name in settings if name.lower() == key.lower()), key)
     new = [flag for flag in wanted if flag.partition("=")[0].lower() not in flags(settings, key)]
     settings[key] = ",".join(filter(None, [settings.get(key), *new]))
+
+
+def allow_ipv6(settings: dict[str, str], addresses: Iterable[str | None]) -> None:
+    """Slurm neither listens on IPv6 nor resolves such an address unless it is told to."""
+    if any(":" in (address or "") for address in addresses):
+        add_flags(settings, "CommunicationParameters", "EnableIPv6")
 
 
 def obsolete(settings: Mapping[str, str], version: Version) -> list[str]:

@@ -15,7 +15,7 @@ from .adoption import database as adopted
 from .adoption.checks import refusal
 from .cluster import Cluster
 from .slurm_accounts import USERS
-from .slurm_settings import overlay, show
+from .slurm_settings import add_flags, flags, overlay, show
 
 # Each key's variable, the form of its value, and that form in words.
 _STORAGE = {
@@ -117,6 +117,8 @@ def _settings(
         if remedy := _OWNED.get(str(key).strip().lower()):
             raise InputError(f"slurmdbd_settings cannot set {key}. {remedy}")
     settings = overlay(base, given, "slurmdbd_settings", (0, 0))
+    if "enableipv6" in flags(config.settings, "CommunicationParameters"):
+        add_flags(settings, "CommunicationParameters", "EnableIPv6")
     jwt_plan.add_keys(settings, "slurmdbd_settings", cluster, options)
     if not re.fullmatch(r"/[\w./+-]+", settings.get("LogFile", "/log")):
         raise InputError(

@@ -27,6 +27,7 @@ _ALWAYS_RESTART = frozenset(
         "authalttypes",
         "authinfo",
         "authtype",
+        "communicationparameters",
         "credtype",
         "plugindir",
         "slurmctldpidfile",

@@ -25,14 +25,23 @@ def is_linked(path: Path) -> bool:
     return path.is_symlink() and Path(os.readlink(path)).parent.name == _CACHE
 
 
-def point_at(servers: str | None, check_mode: bool) -> dict[str, Any]:
-    """Add --conf-server to the site's own options for slurmd, or with None take it away."""
+def point_at(servers: str | None, check_mode: bool, force_ipv6: bool = False) -> dict[str, Any]:
+    """Add --conf-server to the site's own options for slurmd, or with None take it away.
+
+    An older slurmd fetches its files over IPv4 alone, with a slurm.conf that it makes up around the
+    servers' names. `force_ipv6` has the first name carry the key that this file lacks.
+    """
     text = "".join(storage.read(path) or "" for path in _DISTRIBUTIONS)
     own = ["", *re.findall(r"(?m)^\s*SLURMD_OPTIONS=[\"']?(.*?)[\"']?\s*$", text)][-1]
     own = re.sub(r"--conf-server[= ]\s*\S+", "", own)
     options = " ".join([*own.split(), f"--conf-server {servers}"])
+    lines = [f'SLURMD_OPTIONS="{options}"']
+    if servers and force_ipv6:
+        # The variable outranks the option, and may hold a line break.
+        forced = servers.replace(":", "\nCommunicationParameters=EnableIPv6:", 1)
+        lines.append(f'SLURM_CONF_SERVER="{forced}"')
     texts = {
-        _OPTIONS: f'SLURMD_OPTIONS="{options}"',
+        _OPTIONS: "\n".join(lines),
         # A file, since the unit's own EnvironmentFile would outrank Environment.
         _DROP_IN: f"[Service]\nEnvironmentFile={_OPTIONS}",
     }

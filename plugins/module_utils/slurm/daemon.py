@@ -55,7 +55,7 @@ def ensure(
     enabled = services.enable(daemon, check_mode)
     result: dict[str, Any] = {"changed": enabled, "action": None, "diff": []}
     if conf_server is not None:
-        pointed = configless.point_at(conf_server, check_mode)
+        pointed = configless.point_at(conf_server, check_mode, bool(source) and _lacks_ipv6(files))
         result.update(changed=result["changed"] or pointed["changed"], diff=pointed["diff"])
     # A node that missed the controller's push fetches its files only when it starts.
     restart = restart or source != note.get(_SOURCE, "") or bool(source and local != files)
@@ -89,6 +89,14 @@ def ensure(
         storage.save_state(daemon, {**files, _SOURCE: source})
     warnings = _unshared(directory) if standby and not check_mode else []
     return {**result, "changed": True, "action": action, "warnings": warnings}
+
+
+def _lacks_ipv6(files: dict[str, str]) -> bool:
+    """Say whether the cluster uses IPv6, and this slurmd would not fetch its files over it."""
+    keys = conf.settings(conf.parse(files.get("slurm.conf") or ""))
+    if "enableipv6" not in keys.get("communicationparameters", "").lower():
+        return False
+    return (conf.version_of(version("slurmd")) or (0, 0)) < (24, 11)
 
 
 def conf_server_in_use() -> str:

@@ -22,7 +22,7 @@ from ..cluster import Cluster
 from ..evidence import feature
 from ..hostlist import compress, expand, natural_key
 from ..slurm_nodes import Node
-from ..slurm_settings import ADOPTED, Version, add_flags, overlay
+from ..slurm_settings import ADOPTED, Version, add_flags, allow_ipv6, overlay
 from . import nodes
 from .base import Base, Texts, note
 from .nodes import CONF, GRES, TOPOLOGY
@@ -249,6 +249,7 @@ class Renderer:
         if kinds := {kind for kind in kinds if ":" not in kind}:
             add_flags(after, "GresTypes", *sorted(kinds))
         after = overlay(after, given, "slurm_settings", self.version)
+        allow_ipv6(after, (self.generated[name].contact.get("NodeAddr") for name in self.new))
         if self._on("slurm_configless"):
             add_flags(after, "SlurmctldParameters", "enable_configless")
         if self._on("slurm_pam_adopt"):

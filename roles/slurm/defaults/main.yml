@@ -7,7 +7,7 @@ slurm_default_partition:
 slurm_extra_lines: []
 slurm_prologs: {}
 slurm_epilogs: {}
-slurm_configless: false
+slurm_configless:
 slurm_pmix: false
 slurm_pam_adopt: false
 slurm_pam_exempt_users: []

@@ -46,9 +46,10 @@ argument_specs:
         type: dict
         default: {}
       slurm_configless:
-        description: Have compute nodes fetch their configuration from the controllers.
+        description:
+          - Have compute nodes fetch their configuration from the controllers. By default on where
+            there are diskless nodes or power saving, unless the cluster was adopted.
         type: bool
-        default: false
       slurm_pmix:
         description: Install PMIx, and make it the default for C(srun).
         type: bool

@@ -6,6 +6,7 @@ from __future__ import annotations
 import contextlib
 import logging
 import os
+import re
 import select
 import signal
 import subprocess
@@ -40,6 +41,12 @@ def _make_runtime_directories(service: str) -> None:
 
 
 class UnitFiles(systemctl3.SystemctlUnitFiles):
+    def read_env_file(self, env_file: str) -> Iterator[tuple[str, str]]:
+        yield from super().read_env_file(env_file)
+        # A value in quotes may span lines.
+        with contextlib.suppress(OSError), open(env_file.lstrip("-")) as file:
+            yield from re.findall(r'(?m)^(\w+)="([^"]*\n[^"]*)"$', file.read())
+
     def check_file_conditions(self, conf: Any, *args: Any, **options: Any) -> list[str]:
         # Of the conditions that begin with |, one that holds is enough.
         unmet: list[str] = super().check_file_conditions(conf, *args, **options)
