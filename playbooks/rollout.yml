@@ -13,6 +13,13 @@
       ansible.builtin.meta: end_play
       when: __motley_idle | default(false) | bool
 
+    - name: Bring back the diskless nodes that a killed run left in a bad image
+      motley.cluster.image_switch:
+        step: rescue
+      delegate_to: "{{ __discovery_layout.state_host }}"
+      run_once: true
+      when: __discovery_layout.diskless and __motley_mode in ['upgrade', 'cancel']
+
     - name: Survey the nodes
       ansible.builtin.import_role:
         name: motley.cluster.discovery

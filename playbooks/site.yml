@@ -31,6 +31,10 @@
         name: motley.cluster.discovery
         tasks_from: cluster
 
+    - name: See that the diskless nodes run their images
+      ansible.builtin.include_tasks: tasks/astray.yml
+      when: __discovery_layout.diskless and 'diskless' in group_names
+
     - name: Check the hosts' settings
       motley.cluster.host_checks:
       run_once: true

@@ -31,9 +31,16 @@
       delegate_to: "{{ __discovery_layout.controller }}"
       register: __motley_emptied
 
+    - name: Boot them into the technician image
+      motley.cluster.image_switch:
+        step: technician
+      delegate_to: "{{ __discovery_layout.state_host }}"
+      when: __motley_repair.technician
+      register: __motley_switch
+
     - name: Say whether work may begin
       ansible.builtin.debug:
-        msg: "{{ __motley_emptied.lines }}"
+        msg: "{{ __motley_emptied.lines + __motley_switch.lines | default([]) }}"
 
     - name: Pass the outcome on to a workflow
       ansible.builtin.set_stats:

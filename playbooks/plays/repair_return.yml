@@ -16,6 +16,19 @@
       run_once: true
       register: __motley_named
 
+    - name: Boot those in the technician image into their own
+      motley.cluster.image_switch:
+        step: return
+      delegate_to: "{{ __discovery_layout.state_host }}"
+      run_once: true
+      when: __discovery_layout.diskless
+      register: __motley_switch
+
+    - name: Connect to those afresh
+      ansible.builtin.wait_for_connection:
+        timeout: 120
+      when: inventory_hostname in __motley_switch.hosts | default([])
+
     - name: Survey them
       ansible.builtin.include_role:
         name: motley.cluster.discovery

@@ -9,12 +9,21 @@
   run_once: true
   when: __motley_step.workers
 
+- name: Boot the diskless nodes' images
+  ansible.builtin.include_tasks: switch.yml
+  when: inventory_hostname in __motley_step.images
+
 - name: Change the node
   ignore_unreachable: true
   block:
     - name: Forget an earlier attempt's error
       ansible.builtin.set_fact:
         __motley_error: ""
+
+    - name: Give up on a node that did not come up in its image
+      ansible.builtin.fail:
+        msg: "{{ __motley_switch.errors[inventory_hostname] }}"
+      when: inventory_hostname in __motley_step.images and inventory_hostname in __motley_switch.errors
 
     - name: Install the program that runs the gates
       motley.cluster.node_program:
@@ -35,7 +44,9 @@
         step: move
         version: "{{ __motley_step.work[inventory_hostname].apply.slurm.version }}"
         fence: "{{ __motley_rollout.fence }}"
-      when: (__motley_step.work[inventory_hostname].apply or {}).slurm.version is defined
+      when:
+        - (__motley_step.work[inventory_hostname].apply or {}).slurm.version is defined
+        - inventory_hostname not in __motley_step.images
   rescue:
     - name: Keep the error for the verdict
       ansible.builtin.set_fact:

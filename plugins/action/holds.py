@@ -12,11 +12,12 @@ from typing import Any
 
 from ansible.utils.display import Display
 
-from ..action_utils import adopted, schedulers
+from ..action_utils import adopted, boot, schedulers, switching
 from ..action_utils.cluster import ClusterAction
 from ..module_utils.errors import InputError, MotleyError
 from ..module_utils.values import parse_flag
 from ..plugin_utils import holds, repair
+from ..plugin_utils.diskless import standing
 from ..plugin_utils.fleet import parse_hosts
 from ..plugin_utils.reports import by_message
 from ..plugin_utils.rollout import gating
@@ -76,9 +77,16 @@ class ActionModule(ClusterAction):
         if parse_flag(self.variable("motley_repaired") or False, "motley_repaired"):
             raise InputError("Give motley_repaired on the command line: -e motley_repaired=true.")
         hosts, reason = self._named(), holds.parse_reason(self.variable("motley_reason"))
+        given = self.variable("motley_technician")
+        technician = given not in (None, "") and parse_flag(given, "motley_technician")
+        if given not in (None, "") and not technician:
+            raise InputError("Give motley_technician on the command line, with -e.")
+        if technician:
+            switching.timeout(self)
+            boot.refuse_unfit(view.cluster, self, standing.for_technician(view.cluster, hosts))
         outcome = repair.take(view, hosts, reason, self.operator)
         names = {host: view.cluster.node_name(host) for host in hosts}
-        outcome.result.update(names=names, patience=view.options.time_limit)
+        outcome.result.update(names=names, patience=view.options.time_limit, technician=technician)
         return outcome
 
     def _wait(self, taken: dict[str, Any]) -> dict[str, Any]:

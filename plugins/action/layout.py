@@ -14,4 +14,9 @@ class ActionModule(ClusterAction):
     def work(self, args: dict[str, Any]) -> dict[str, Any]:
         layout = self.layout
         control = layout.control[0] if layout.workers else None
-        return {"state_host": layout.state_host, "controller": layout.head, "control": control}
+        return {
+            "state_host": layout.state_host,
+            "controller": layout.head,
+            "control": control,
+            "diskless": bool(layout.diskless),
+        }

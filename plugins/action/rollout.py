@@ -12,7 +12,7 @@ from typing import Any
 
 from ansible.utils.display import Display
 
-from ..action_utils import telemetry
+from ..action_utils import switching, telemetry
 from ..action_utils.base import whoami
 from ..action_utils.cluster import ClusterAction
 from ..module_utils.errors import MotleyError
@@ -21,6 +21,7 @@ from ..plugin_utils import revocation
 from ..plugin_utils.cluster import Cluster
 from ..plugin_utils.kubernetes.workloads import unread
 from ..plugin_utils.rollout import deadline, gating, live, observation
+from ..plugin_utils.rollout import images as rollout_images
 from ..plugin_utils.rollout import slurm as rollout_slurm
 from ..plugin_utils.rollout import steps as rollout_steps
 from ..plugin_utils.rollout import summary as rollout_summary
@@ -74,6 +75,7 @@ class ActionModule(ClusterAction):
                 watched = view.cluster.surveys.get(host, {}).get("resident", {}).get("expected")
                 each["expected"] = expectations.of(view.cluster, host) if watched else None
             outcome.result["workers"] = bool(view.cluster.workers.intersection(moving))
+            outcome.result.update(rollout_images.orders(view, outcome))
         return {"changed": bool(outcome.events), **outcome.result}
 
     def _view(self, mode: str, events: bool = True) -> View:
@@ -114,6 +116,7 @@ class ActionModule(ClusterAction):
         if view.mode == "upgrade":
             canaries = [h for wave in plan["waves"] if wave["canary"] for h in wave["hosts"]]
             plan["warnings"] += observation.check(view, [*canaries, *plan["observe"]])
+            plan["warnings"] += switching.check(self, view, plan["hosts"])
         jobs = self.variable("__motley_scheduler").get("jobs")
         plan["deadline"] = deadline.make(view, plan, jobs)
         plan["overtakes"] = overtakes and cluster.lock["seconds_left"] > 0

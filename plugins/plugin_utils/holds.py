@@ -3,6 +3,7 @@
 A node's `hold` in the ledger is None, or {why, reason, by, time}. The ledger is the truth: `site`
 drains a held node again if somebody has resumed it. A hold may also have `was`, the hold of a new
 node that a repair has replaced, and `anew`, which gives the node motley_release as if it were new.
+With `technician`, a diskless node boots the technician image.
 """
 
 from __future__ import annotations

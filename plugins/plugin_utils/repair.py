@@ -37,6 +37,8 @@ def take(view: View, hosts: Sequence[str], reason: str, by: str) -> Outcome:
             # A node that has never served is still new afterwards.
             if was := old["why"] if old.get("why") in holds.NEW else old.get("was"):
                 hold["was"] = was
+            if old.get("technician"):
+                hold["technician"] = True
             outcome.events.append(holds.event(host, hold))
             outcome.nodes[host] = {"hold": hold}
         if step:  # No rollout comes back for it. `site` puts it on the release that it last passed.

@@ -86,16 +86,23 @@ def assignments(cluster: Cluster, targets: Mapping[str, str | None]) -> dict[str
 
     `targets` has each diskless host's motley_release, for those that have yet to be configured.
     """
-    return {host: _assignment(cluster, host, name or BASELINE) for host, name in targets.items()}
+    return {
+        host: cluster.images.get(TECHNICIAN, {}).get(host)
+        if (cluster.stored(host, "hold") or {}).get("technician")
+        else for_work(cluster, host, name)
+        for host, name in targets.items()
+    }
 
 
-def _assignment(cluster: Cluster, host: str, release: str) -> str | None:
+def for_work(cluster: Cluster, host: str, target: str | None) -> str | None:
+    """Return the image that a host boots unless a technician has it."""
     step, hold = (cluster.stored(host, part) or {} for part in ("step", "hold"))
-    if hold.get("technician"):
-        return cluster.images.get(TECHNICIAN, {}).get(host)
     if step.get("dirty"):  # Only the rollout that has it in hand sends it to an unproven image.
         return of_stack(step["fallback"]["stack"])
-    recorded, built = of_stack(cluster.stack(host)), cluster.images.get(release, {}).get(host)
+    name = str(target or BASELINE).strip()
+    if name not in cluster.images:  # motley_release may be in another case than its definition.
+        name = next((each for each in cluster.images if each.lower() == name.lower()), name)
+    recorded, built = of_stack(cluster.stack(host)), cluster.images.get(name, {}).get(host)
     # As in joining.held_release, a node that has never served, or has new cards, gets the target.
     anew = hold.get("why") in ("joining", "differs") or hold.get("anew")
     return (built or recorded) if anew else (recorded or built)
