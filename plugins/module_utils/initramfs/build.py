@@ -20,7 +20,7 @@ _PROGRAM = stat.S_IFREG | 0o755
 def inputs() -> str:
     """Return a digest of all that decides the result, but for the tree."""
     sources = [inspect.getsource(each) for each in (sys.modules[__name__], cpio, drivers)]
-    texts = [*sources, script.FUNCTIONS, script.INIT, script.MODPROBE, *script.APPLETS]
+    texts = [*sources, script.FUNCTIONS, script.INIT, script.MODPROBE, script.APPLETS]
     return hashlib.sha256("\0".join(texts).encode()).hexdigest()
 
 
@@ -48,7 +48,10 @@ def build(root: Path, kernel: str, target: Path) -> None:
     members = [
         *(Member(name, mode=stat.S_IFDIR | 0o755) for name in ("proc", "sys", "run")),
         Member("dev/console", mode=stat.S_IFCHR | 0o600, device=(5, 1)),
-        *(Member(f"bin/{name}", b"busybox", stat.S_IFLNK | 0o777) for name in script.APPLETS),
+        *(
+            Member(f"bin/{name}", b"busybox", stat.S_IFLNK | 0o777)
+            for name in script.APPLETS.split()
+        ),
         *files,
         Member("sums", "".join(sorted(sums)).encode()),
         init,  # Last, so that an archive that is cut has nothing to run.

@@ -1,4 +1,4 @@
-"""The initramfs's shell scripts, for BusyBox. They are text here since Ansible ships only Python."""
+"""The initramfs's shell scripts, for BusyBox. They are text, as Ansible ships only Python."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ AGENT = "/usr/lib/motley/agent"
 APPLETS = (
     "sh awk cat chroot cut grep insmod ip kill mkdir mount reboot rm sed sha256sum sleep sort stat "
     "switch_root tr umount uname wget xzcat"
-).split()
+)
 
 _NAMES = f"""\
 BOOT={protocol.RUNNING.parent} RUNNING={protocol.RUNNING} IMAGE_MOUNT={protocol.IMAGE_MOUNT}

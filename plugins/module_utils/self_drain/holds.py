@@ -76,6 +76,15 @@ def reopen(node: Own, purpose: str, root: Path) -> bool:
         return ours
 
 
+def revive(node: SlurmNode, root: Path) -> bool:
+    """Resume a node that Slurm has marked down only for its absence, and say whether it had."""
+    with _alone(root):
+        lost = node.presence().lost
+        if lost:
+            node.open()
+        return lost
+
+
 @contextmanager
 def _alone(root: Path) -> Iterator[None]:
     """The health check and the thermal guard must not both find the node free."""

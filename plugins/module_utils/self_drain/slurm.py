@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import time
+from typing import NamedTuple
 
 from ..command import run
 from ..errors import MotleyError
@@ -13,6 +14,14 @@ _TIMEOUT = 10
 # Slurm notes a reason's time in whole seconds. After this, none can come that is as old as ours.
 _SETTLE = 1.1
 _REASON = re.compile(r"^ *Reason=(.*?)(?: \[[^\]\s]*@[^\]]*\])? *$", re.MULTILINE)
+_SLURMS_OWN = ("Node unexpectedly rebooted", "Not responding")
+
+
+class Presence(NamedTuple):
+    busy: bool  # A job has it, though none of the job's steps may run.
+    heard: bool
+    started: int | None  # When the slurmd that last registered began, by the node's clock.
+    lost: bool  # Slurm has marked it down for its absence, and nobody has drained it.
 
 
 def _ask(*argv: str) -> str:
@@ -32,6 +41,18 @@ class SlurmNode:
         reason = "".join(_REASON.findall(shown)[:1]) if out else ""
         self._rebooting = "REBOOT" in state
         return Standing(reason, purpose_of(reason), out or reserved)
+
+    def presence(self) -> Presence:
+        shown = _ask("scontrol", "--all", "show", "node", self._name)
+        state = "".join(re.findall(r"^ *State=(\S+)", shown, re.MULTILINE)[:1])
+        started = re.search(r"\bSlurmdStartTime=(\d+)\s", shown)
+        down = state.startswith("DOWN") and not re.search("DRAIN|FAIL|REBOOT", state)
+        return Presence(
+            busy=bool(re.search("ALLOC|MIX|COMPLETING", state)),
+            heard=not re.search(r"UNKNOWN|NOT_RESPONDING|\*", state),
+            started=int(started[1]) if started else None,
+            lost=down and "".join(_REASON.findall(shown)[:1]) in _SLURMS_OWN,
+        )
 
     def close(self, reason: str) -> None:
         _ask("scontrol", "update", f"NodeName={self._name}", "State=DRAIN", f"Reason={reason}")
