@@ -43,9 +43,10 @@ def compare(root: Path, more: Sequence[str], require_tpm: bool, check_mode: bool
 
     Only names leave the node unsealed.
     """
-    if look.note(root).get("kind") != protocol.COMPUTE:
+    note = look.note(root)
+    if note.get("kind") != protocol.COMPUTE:
         return {"reason": "Nothing is kept of the technician's image."}
-    if not look.is_configured(root):
+    if not (note["kept"] or look.is_configured(root)):
         why = "Nothing is kept of this node until 'site' has configured it."
         return {"reason": why, "warnings": [] if check_mode else [why], "changed": check_mode}
     if require_tpm and not look.has_tpm(root):

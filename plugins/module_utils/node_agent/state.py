@@ -140,13 +140,15 @@ class _Difference:
     def visit_with_parents(self, name: str, deep: bool) -> None:
         real = self._root.resolve()
         parent = (real / name).parent.resolve()
-        if os.path.lexists(real / name) or os.path.lexists(self._image / name):
-            if parent.is_relative_to(real):
-                found = parent.relative_to(real) / posixpath.basename(name)
-                if not any(self._left.match(str(each)) for each in found.parents):
-                    for each in list(found.parents)[:-1]:
-                        self.visit(str(each), False)
-                    self.visit(str(found), deep)
+        there = os.path.lexists(real / name) or os.path.lexists(self._image / name)
+        if not there or not parent.is_relative_to(real):
+            return
+        found = parent.relative_to(real) / posixpath.basename(name)
+        above = [str(each) for each in found.parents][:-1]
+        if not any(map(self._left.match, above)):
+            for each in above:
+                self.visit(each, False)
+            self.visit(str(found), deep)
 
 
 def _of_slurm(root: Path, files: Mapping[str, Any]) -> Iterator[str]:

@@ -1,0 +1,4 @@
+---
+node_agent_interval: 30s
+node_agent_require_tpm: true
+node_agent_keep: []

@@ -1,0 +1,3 @@
+---
+- name: Keep the node's configuration
+  ansible.builtin.import_tasks: apply.yml
