@@ -29,13 +29,15 @@ def read(root: Path = Path("/"), timeout: float = 45) -> Sample:
     return Sample(readings, problem, outcome.stuck)
 
 
-def parse(output: str) -> list[Reading]:
+def rows(output: str) -> list[list[str]]:
     """Columns: name, value, unit, status, three lower limits, then the upper ones, rising."""
+    lines = ([cell.strip() for cell in line.split("|")] for line in output.splitlines())
+    return [cells for cells in lines if len(cells) == 10 and cells[0].isprintable()]
+
+
+def parse(output: str) -> list[Reading]:
     readings = []
-    for line in output.splitlines():
-        cells = [cell.strip() for cell in line.split("|")]
-        if len(cells) != 10 or not cells[0].isprintable():
-            continue
+    for cells in rows(output):
         name, value, unit = cells[:3]
         if unit not in ("degrees C", "degrees F") and (unit or "temp" not in name.lower()):
             continue

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import shlex
 import subprocess
+import sys
 import time
 from collections.abc import Sequence
 from pathlib import Path
@@ -11,6 +12,7 @@ from typing import Any
 
 import yaml
 
+from .. import bmc
 from ..errors import LabError, call
 from ..files import write
 from ..lab import CommandError, Lab
@@ -33,6 +35,7 @@ class DisklessLab(Lab):
             call(*self.enter_network, "ip", "tuntap", "add", "dev", NAME, "mode", "tap")
             call(*self.enter_network, "ip", "link", "set", "dev", NAME, "master", "br0", "up")
             write(self.inventory / "hosts.yml", yaml.safe_dump(self._inventory()))
+            self.start_bmcs()
         except BaseException:
             self.down()
             raise
@@ -44,6 +47,18 @@ class DisklessLab(Lab):
     @property
     def machine(self) -> DisklessMachine:
         return DisklessMachine(self.state, self.enter_network)
+
+    def start_bmcs(self) -> None:
+        """Give the diskless node a Redfish BMC, and the other compute nodes IPMI ones."""
+        root, enter = Path(__file__).resolve().parents[3], self.enter_network
+        hook = ["env", "-C", str(root), sys.executable, "-m", f"{__package__}.switch", self.name]
+        for node in (NODE, *(MACHINES[name] for name in self.nodes if MACHINES[name].pool)):
+            home = self.state / "vms" / f"{node.name}-bmc"
+            if node is NODE:
+                found = bmc.start_redfish(home, "fd77::1", 8443, hook, [NAME], enter)
+            else:
+                found = bmc.start_ipmi(home, "fd77::1", 6200 + node.number, hook, node.name, enter)
+            write(self.inventory / "host_vars" / node.name / "bmc.yml", yaml.safe_dump(found))
 
     def power_off(self) -> None:
         self.machine.power_off()
