@@ -56,6 +56,14 @@
       ignore_errors: true
       register: __motley_stopped
 
+    - name: Keep the diskless nodes' configuration
+      ansible.builtin.import_role:
+        name: motley.cluster.node_agent
+        tasks_from: apply
+      when: inventory_hostname in __motley_retired.outcome.done
+      ignore_unreachable: true
+      ignore_errors: true # noqa: ignore-errors (as above)
+
 - name: Let them leave Slurm
   ansible.builtin.import_playbook: plays/reconfigure.yml
   vars:

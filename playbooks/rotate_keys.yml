@@ -38,6 +38,11 @@
           {{ inventory_hostname not in __motley_keys.hosts
              or (ansible_check_mode and __motley_keys.due) }}
 
+    - name: Keep the diskless nodes' configuration
+      ansible.builtin.import_role:
+        name: motley.cluster.node_agent
+        tasks_from: apply
+
     - name: Pass the outcome on to a workflow
       ansible.builtin.set_stats:
         data:

@@ -16,3 +16,8 @@
     - name: Configure Slurm
       ansible.builtin.include_role:
         name: motley.cluster.slurm
+
+    - name: Keep the diskless nodes' configuration
+      ansible.builtin.import_role:
+        name: motley.cluster.node_agent
+        tasks_from: apply
