@@ -7,11 +7,24 @@ Unlike a `Part`, it follows the inventory and not a release. A survey holds, und
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
+from .distribution import Distribution
+from .packages.source import Repository
 from .part import Data
 
 Groups = Mapping[str, Sequence[str]]
+
+
+class Need(NamedTuple):
+    """A package that a role would install, and that a diskless node must have in its image."""
+
+    names: Sequence[str]  # The first that is offered is taken.
+    required: bool = True  # If not, the role does without where none is offered.
+    programs: Sequence[str] = ()  # One of these will do instead, wherever it comes from.
+    units: Sequence[str] = ()  # Its own services, which stay off until the role starts them.
+    files: Mapping[str, str] = {}  # What the role writes only along with installing it.
+    repository: Repository | None = None
 
 
 class HostRole:
@@ -35,6 +48,10 @@ class HostRole:
         This is quick, changes nothing and does not fail.
         """
         return {"applies": wanted is not None}
+
+    def needs(self, wanted: Data, hardware: Data, system: Distribution) -> list[Need]:
+        """Say which packages the role needs on such a host, without looking at the host."""
+        return []
 
     def check(self, survey: Data) -> None:
         """Raise MotleyError for what cannot work on a host where the role applies."""

@@ -261,6 +261,7 @@ def _note(db: sqlite3.Connection, notes: Mapping[str, Any]) -> None:
         "INSERT OR REPLACE INTO notes VALUES (?, ?)",
         [(name, json.dumps(note, sort_keys=True)) for name, note in notes.items()],
     )
+    db.executemany("DELETE FROM notes WHERE name = ?", [[k] for k in notes if notes[k] is None])
 
 
 def _check_generation(lock: Mapping[str, Any], generation: int) -> None:

@@ -18,7 +18,8 @@ from .hardware.table import parse_table
 from .host_roles import HOST_ROLES
 from .kernel import part as kernel
 from .keys import jwt, rotation
-from .packages import manager, repositories
+from .node_image import needs
+from .packages import frozen, manager, repositories
 from .packages.converge import not_offered, pinned_names
 from .packages.versions import matches
 from .part import Data
@@ -81,7 +82,11 @@ def software(
 
 
 def host_roles(wishes: Data, hardware: Data) -> dict[str, Any]:
-    return {r.key: r.look(wishes[r.key], hardware) for r in HOST_ROLES if r.key in wishes}
+    found = {r.key: r.look(wishes[r.key], hardware) for r in HOST_ROLES if r.key in wishes}
+    if frozen.is_frozen():
+        for key, names in needs.lacking(wishes, hardware).items():
+            found[key]["error"] = frozen.refusal(names)
+    return found
 
 
 def offers(

@@ -9,6 +9,7 @@ from typing import Any
 from .. import distribution
 from ..command import attempt, which
 from ..errors import MotleyError
+from ..host_role import Need
 from ..packages import apt, manager, repositories
 from ..packages.converge import Wanted, converge
 from ..packages.repositories import Repository, merged
@@ -54,6 +55,24 @@ def repository(job: str, wanted: Data, system: distribution.Distribution) -> Rep
         key = f"{_RADEON}/rocm/rocm.gpg.key"
         return Repository("amd-exporter", url, key, system.codename, ("main",))
     return None
+
+
+def needs(wanted: Data, hardware: Data, system: distribution.Distribution) -> list[Need]:
+    """Whether a node has a BMC or sensors shows only on the node, so an image gets those too."""
+    fits = {"dcgm": plan.gpus(hardware, "nvidia"), "amd": plan.gpus(hardware, "amd")}
+    due = [e for e in catalog.EXPORTERS if wanted["jobs"][e.job] is not False]
+    due += [_NFTABLES] * wanted["filter"] + [_SENSORS] * (wanted["sensors"] is not False)
+    return [
+        Need(
+            each.rpm if system.name == "rhel" else each.deb,
+            _is_required(each, wanted),
+            each.programs,
+            each.packaged,
+            repository=repository(each.job, wanted, system),
+        )
+        for each in due
+        if fits.get(each.job, True)
+    ]
 
 
 def _is_required(exporter: Exporter, wanted: Data) -> bool:

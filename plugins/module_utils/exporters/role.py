@@ -8,13 +8,14 @@ from contextlib import suppress
 from typing import Any
 
 from .. import subnets
+from ..distribution import Distribution
 from ..errors import MotleyError
-from ..host_role import Groups, HostRole
+from ..host_role import Groups, HostRole, Need
 from ..network import live
 from ..part import Data
 from ..rehearsal import rehearse, warnings_of
+from . import install, ports
 from . import options as variables
-from . import ports
 from .apply import apply
 
 
@@ -45,6 +46,9 @@ class Exporters(HostRole):
                     links = live.links().values()
                     found["addresses"] = [text for link in links for text in live.addresses(link)]
         return found
+
+    def needs(self, wanted: Data, hardware: Data, system: Distribution) -> list[Need]:
+        return install.needs(wanted, hardware, system)
 
     def check(self, survey: Data) -> None:
         if problem := survey[self.key].get("problem"):

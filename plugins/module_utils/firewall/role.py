@@ -11,8 +11,9 @@ from typing import Any
 
 from .. import subnets
 from ..command import attempt
+from ..distribution import Distribution
 from ..errors import MotleyError
-from ..host_role import Groups, HostRole
+from ..host_role import Groups, HostRole, Need
 from ..network import live
 from ..part import Data
 from . import firewalld, host
@@ -61,6 +62,9 @@ class Firewall(HostRole):
             ],
             "monitors": {name: _resolved(address) for name, address in wanted["monitors"].items()},
         }
+
+    def needs(self, wanted: Data, hardware: Data, system: Distribution) -> list[Need]:
+        return [Need(["nftables"], True, ["nft", "firewall-cmd"], ["nftables"])]
 
     def check(self, survey: Data) -> None:
         found = survey[self.key]

@@ -10,11 +10,12 @@ from pathlib import Path
 from typing import Any
 
 from .. import storage
+from ..distribution import Distribution
 from ..errors import MotleyError
-from ..host_role import Groups, HostRole
+from ..host_role import Groups, HostRole, Need
 from ..lines import some
 from ..part import Data
-from . import accounts, homes, numbers, sudo
+from . import accounts, homes, numbers, sssd, sudo
 from . import options as variables
 
 _DEBIAN_SLURM_UID = 64030
@@ -71,6 +72,12 @@ class Identity(HostRole):
             for database, all_ in numbers.local().items()
         }
         return {**found, "conflicts": conflicts, "personal": personal}
+
+    def needs(self, wanted: Data, hardware: Data, system: Distribution) -> list[Need]:
+        source = wanted["directory"]
+        names = sssd.packages(source, system.name == "rhel") if source else []
+        found = [Need([name], units=["sssd"]) for name in names]
+        return found + [Need(["sudo"], True, ["visudo"])] * bool(wanted["sudo_rules"])
 
     def check(self, survey: Data) -> None:
         if objection := survey[self.key]["objection"]:

@@ -26,9 +26,9 @@ _SOCKETS = ("sssd-nss.socket", "sssd-pam.socket", "sssd-pam-priv.socket")
 _PROOF_S = 45
 
 
-def packages(directory: Data) -> list[str]:
+def packages(directory: Data, rpm: bool | None = None) -> list[str]:
     own = ["sssd-ad", "adcli"] if _is_ad(directory) else ["sssd-ldap"]
-    if manager.is_dnf():
+    if manager.is_dnf() if rpm is None else rpm:
         return [*own, "sssd-tools", "authselect", "oddjob-mkhomedir"]
     return [*own, "sssd-tools", "libnss-sss", "libpam-sss"]
 

@@ -10,7 +10,7 @@ from ..command import attempt, run, wait_until
 from ..errors import MotleyError
 from ..hardware.record import discover
 from ..hardware.table import BUILT_IN, Table
-from ..packages import manager, repositories
+from ..packages import frozen, manager, repositories
 from ..packages.converge import Wanted, converge, pinned_names
 from ..packages.versions import matches
 from . import boot, fabric, kernel_modules, mig, offers, packaging, plan, power, state, support
@@ -47,6 +47,13 @@ def ensure(wanted: Data, given: Data, site: Data, scope: Scope, check_mode: bool
     return {**repositories.merged(*job.steps), "version": state.loaded_version()}
 
 
+def install(wanted: Data, given: Data, site: Data, node: Node) -> Plan:
+    """In an image: install what `ensure` would, and load and start nothing."""
+    options = parse(wanted, given, node.hardware)
+    plan.check(options, node)
+    return _Job(options, node, manager.installed(), Scope(), False).provide(site)
+
+
 def is_foreign(node: Node) -> bool:
     """Say whether the loaded driver comes from NVIDIA's installer, or from a container."""
     return bool(node.now["loaded"] and not node.now["installed"] and not pinned_names("nvidia"))
@@ -81,12 +88,30 @@ class _Job:
             return
         if self._driver_answers():
             power.changes(self.options.power)
+        if frozen.is_frozen():
+            if not made:
+                raise MotleyError(frozen.refusal(["NVIDIA's driver"]))
+            due = {**made.pinned, **dict.fromkeys(made.companions), **made.tools}
+            lacking = offers.missing(due, self.installed)
+            frozen.refuse([f"{name} {version}".strip() for name, version in lacking.items()])
+            self._start(made)
+            return
         self.steps.append(offers.add_sources(self.options, self.node, site, self.check_mode))
         made = self._installable(made)
         if made:
             self._install(made)
             self.steps.append(kernel_modules.ban_nouveau(self.check_mode))
             self._start(made)
+
+    def provide(self, site: Data) -> Plan:
+        version = self.options.version or self.node.now["installed"]
+        made = plan.make(version, self.options, self.node) if version else None
+        offers.add_sources(self.options, self.node, site, False)
+        made = self._installable(made)
+        assert made  # It stops quietly only in check mode, or under a loaded driver.
+        self._install(made)
+        kernel_modules.write_ban(False)
+        return made
 
     def _discover(self) -> dict[str, Any]:
         return discover(table=self.scope.table)
@@ -146,7 +171,7 @@ class _Job:
         return made
 
     def _install(self, made: Plan) -> None:
-        headers = dkms.headers() if made.is_built_here else []
+        headers = dkms.headers(self.node.kernel) if made.is_built_here else []
         if not offers.must_build(made, self.node, self.installed):
             # The module is built. Headers would only serve later kernels.
             absent = [name for name in headers if name not in self.installed]

@@ -35,9 +35,13 @@ WATCHERS = (_EXPORTER, DCGM)
 _DEVICE_USERS = (*WATCHERS, "nvidia-imex", state.FABRIC_MANAGER, "nvidia-persistenced")
 
 
-def ban_nouveau(check_mode: bool) -> dict[str, Any]:
+def write_ban(check_mode: bool) -> dict[str, Any]:
     entry = files.Entry(str(BLACKLIST), content=_BLACKLIST.encode(), mode="0644")
-    result = files.sync([entry], check_mode)
+    return files.sync([entry], check_mode)
+
+
+def ban_nouveau(check_mode: bool) -> dict[str, Any]:
+    result = write_ban(check_mode)
     # Noted on disk, so that a run killed after writing the file still rebuilds.
     if result["changed"] or storage.load_state("nvidia-initramfs").get("has") != _BLACKLIST:
         result["changed"] = True

@@ -85,7 +85,7 @@ def obstacles(made: Plan, node: Node, installed: Mapping[str, Any]) -> list[str]
     wanted = missing({**made.pinned, **dict.fromkeys(made.companions), **made.tools}, installed)
     found = _lacking(made, node, wanted)
     if must_build(made, node, installed):
-        found += dkms.obstacles()
+        found += dkms.obstacles(node.kernel)
     return found
 
 

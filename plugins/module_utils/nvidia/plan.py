@@ -20,6 +20,7 @@ class Node(NamedTuple):
     system: Distribution
     hardware: Data
     now: Data  # What state.look found.
+    kernel: str | None = None  # The one to build for, if not the running one.
 
     @property
     def cards(self) -> list[dict[str, Any]]:

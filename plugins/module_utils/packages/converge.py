@@ -13,7 +13,7 @@ from typing import Any
 
 from .. import storage
 from ..errors import InputError, MotleyError
-from . import apt, dnf, dnf_locks, dnf_streams, manager
+from . import apt, dnf, dnf_locks, dnf_streams, frozen, manager
 from .package import Change, NotOfferedError, Package
 from .versions import NAME, matches, upstream
 
@@ -60,6 +60,11 @@ def converge(wanted: Wanted, check_mode: bool) -> dict[str, Any]:
     rpm = manager.is_dnf()
     before = _installed(wanted)
     missing = _missing(wanted, before)
+    if frozen.is_frozen():
+        unwanted = [name for name in missing if not wanted.restored.get(name, True)]
+        lacking = (f"{k} {wanted.versioned.get(k, '')}" for k in missing if k not in unwanted)
+        frozen.refuse([*map(str.strip, lacking), *(f"the removal of {k}" for k in unwanted)])
+        return {"changed": False}
     streams = dnf_streams.pending(wanted.streams) if rpm else []
     tools = [dnf_locks.PLUGIN] if rpm and wanted.pinned and not dnf_locks.has_plugin() else []
     if rpm and wanted.pinned:

@@ -13,7 +13,7 @@ from .. import distribution, files
 from ..command import run
 from ..errors import InputError, MotleyError
 from ..files import Entry
-from . import apt_sources, dnf_sources, manager, openpgp
+from . import apt_sources, dnf_sources, frozen, manager, openpgp
 from .site import Site, UnreachableError, download, fetch, mirrors, parse_url, reaching, redacted
 from .source import Repository, Source
 
@@ -32,6 +32,8 @@ def ensure(
     repositories: Sequence[Repository], site: Site | None, check_mode: bool
 ) -> dict[str, Any]:
     """Write each repository's source and key, and after a change update the package lists."""
+    if frozen.is_frozen():
+        return merged()
     kind = dnf_sources if manager.is_dnf() else apt_sources
     chosen = mirrors(site or {})
     warnings: list[str] = []
@@ -75,14 +77,16 @@ def components(names: Sequence[str], check_mode: bool) -> dict[str, Any]:
     for name in names:
         if not re.fullmatch(r"[a-z][a-z-]*", name):
             raise InputError(f"{name!r} is no component's name. Write one such as non-free.")
-    entries = apt_sources.with_components(names, check_mode) if names else []
+    entries = (
+        apt_sources.with_components(names, check_mode) if names and not frozen.is_frozen() else []
+    )
     return _sync(entries, check_mode)
 
 
 def epel(site: Site | None, check_mode: bool) -> dict[str, Any]:
     """On the RHEL family, enable EPEL and the distribution's CRB, which EPEL's packages need."""
     here = distribution.current()
-    if here.name != "rhel":
+    if here.name != "rhel" or frozen.is_frozen():
         return merged()
     url = f"{_EPEL}/{here.version}/Everything/{here.arch}"
     repository = Repository("epel", url, f"{_EPEL}/RPM-GPG-KEY-EPEL-{here.version}")

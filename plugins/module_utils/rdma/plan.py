@@ -12,6 +12,7 @@ from .. import files, occupancy, services, storage
 from ..command import attempt, which
 from ..files import Entry
 from ..hardware.tree import Tree
+from ..host_role import Need
 from ..packages import manager
 from ..part import Data
 from . import ports, roce
@@ -20,6 +21,7 @@ MARK = "# Written by Motley's role rdma.\n"
 MODULES_FILE = "/etc/modules-load.d/motley-rdma.conf"
 UNIT_FILE = f"/etc/systemd/system/{roce.UNIT}"
 NAMING_RULE = "/etc/udev/rules.d/60-rdma-persistent-naming.rules"
+_NAMING = "# Hides rdma-core's rule, which would rename mlx5_0.\n"
 _RETRY_FILE = "/etc/systemd/system/opensm@.service.d/motley.conf"
 _COMMON = ("rdma-core", "infiniband-diags", "perftest")
 # By whether the host has dnf.
@@ -47,6 +49,13 @@ def adapters(hardware: Data) -> list[str]:
         and nic["driver"] != "vfio-pci"
         and nic["address"].rpartition(".")[0] not in bridges
     ]
+
+
+def needs(wanted: Data, rpm: bool) -> list[Need]:
+    """A vendor's stack, which `ofed_info` shows, takes the place of them all."""
+    names = (*_PACKAGES[rpm], *(["opensm"] if wanted["subnet_manager"] else []))
+    rule = {"rdma-core": {NAMING_RULE: MARK + _NAMING}}
+    return [Need([n], wanted["asked"], ["ofed_info"], ["opensm"], rule.get(n, {})) for n in names]
 
 
 def read_ports(hardware: Data) -> list[dict[str, Any]]:
@@ -142,7 +151,7 @@ def make(wanted: Data, hardware: Data) -> Plan:
         needed = (*_PACKAGES[rpm], *(["opensm"] if wanted["subnet_manager"] else []))
         packages = [name for name in needed if name not in installed or not installed[name].whole]
     if "rdma-core" in packages and not os.path.lexists(NAMING_RULE):
-        entries += _entries(NAMING_RULE, "# Hides rdma-core's rule, which would rename mlx5_0.\n")
+        entries += _entries(NAMING_RULE, _NAMING)
     # Unasked, rdma-core's own rules load the modules.
     modules = _modules(wanted, found, vendor) if used and wanted["asked"] else []
     entries += _entries(MODULES_FILE, "".join(f"{name}\n" for name in modules))

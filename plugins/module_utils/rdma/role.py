@@ -7,8 +7,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from .. import storage
+from ..distribution import Distribution
 from ..errors import InputError, MotleyError
-from ..host_role import Groups, HostRole
+from ..host_role import Groups, HostRole, Need
 from ..network import plan as network
 from ..network.role import ROLE as NETWORK
 from ..network.role import parse_manner
@@ -50,6 +51,10 @@ class Rdma(HostRole):
             return {**found, **status, "waits": waits, "vendor": plan.vendor_stack()}
         except (MotleyError, OSError) as error:
             return {**found, "applies": wanted["asked"], "problem": str(error)}
+
+    def needs(self, wanted: Data, hardware: Data, system: Distribution) -> list[Need]:
+        used = plan.adapters(hardware) or wanted["soft_roce"]
+        return plan.needs(wanted, system.name == "rhel") if used else []
 
     def check(self, survey: Data) -> None:
         found = survey["rdma"]

@@ -11,8 +11,9 @@ from typing import Any
 
 from .. import files, storage
 from ..command import attempt
+from ..distribution import Distribution
 from ..errors import InputError, MotleyError
-from ..host_role import Groups, HostRole
+from ..host_role import Groups, HostRole, Need
 from ..packages import manager
 from ..part import Data
 from ..slurm import conf
@@ -72,6 +73,11 @@ class SlurmHost(HostRole):
             due = True
         ignores_pam = wanted["adopt"] and "usepam no" in attempt(["sshd", "-T"]).out.lower()
         return {"applies": due or ignores_pam, "packages": missing, "ignores_pam": ignores_pam}
+
+    def needs(self, wanted: Data, hardware: Data, system: Distribution) -> list[Need]:
+        rpm = system.name == "rhel"
+        found = [Need([names[rpm]]) for need, (_, *names) in _NEEDS.items() if wanted[need]]
+        return found + [Need(["logrotate"], False)] * bool(wanted["logs"])
 
     def check(self, survey: Data) -> None:
         if survey[self.key]["ignores_pam"]:

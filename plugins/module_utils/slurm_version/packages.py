@@ -8,7 +8,7 @@ from typing import Any
 
 from .. import storage
 from ..errors import MotleyError
-from ..packages import apt, dnf_locks, manager, repositories
+from ..packages import apt, dnf_locks, frozen, manager, repositories
 from ..packages.converge import NotOfferedError, Wanted, converge, pinned_names
 from ..packages.package import Package
 from ..packages.site import Site
@@ -51,9 +51,12 @@ def look(installed: Installed) -> dict[str, Any]:
         "installed": found[0] if found else None,
         "packaged": bool(found),
         "whole": len(found) < 2 and all(package.whole for package in own.values()),
-        "held": bool(ours)
-        and all(package.held for package in ours)
-        and [storage.load_state(_HELD_AT).get("version")] == found,
+        "held": frozen.is_frozen()
+        or (
+            bool(ours)
+            and all(package.held for package in ours)
+            and [storage.load_state(_HELD_AT).get("version")] == found
+        ),
     }
 
 
@@ -126,7 +129,7 @@ def hold(check_mode: bool) -> dict[str, Any]:
     """Hold what is installed. Whatever of Slurm is added later then comes at the same version."""
     installed = manager.installed()
     now = look(installed)
-    if not now["packaged"] or not now["whole"]:
+    if not now["packaged"] or not now["whole"] or frozen.is_frozen():
         return {"changed": False}
     pinned = {name: package.version for name, package in family(installed).items()}
     result = converge(Wanted(name=SET, pinned=pinned), check_mode)
@@ -144,6 +147,9 @@ def _names() -> list[str]:
 
 def choose(version: str | None, site: Site, check_mode: bool) -> dict[str, Any]:
     """On a host without Slurm: have whichever role installs it get this version."""
+    if frozen.is_frozen():
+        frozen.refuse([f"Slurm {version}"] if version else [])
+        return {"changed": False}
     if version is None:
         return {"changed": apt.is_here() and apt.write_pins(SET, "", check_mode)}
     if check_mode:

@@ -6,8 +6,9 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from ..command import which
+from ..distribution import Distribution
 from ..errors import MotleyError
-from ..host_role import Groups, HostRole
+from ..host_role import Groups, HostRole, Need
 from ..packages import manager
 from ..packages.repositories import merged
 from ..part import Data
@@ -79,6 +80,12 @@ class Storage(HostRole):
             "warnings": [text for each in found.values() for text in each["warnings"]],
             "host_nqn": nvme.host_nqn(wanted) if wanted and wanted["targets"] else None,
         }
+
+    def needs(self, wanted: Data, hardware: Data, system: Distribution) -> list[Need]:
+        remote = any(entry["server"] != wanted["host"] for entry in wanted["mounts"] or [])
+        used = {"exportfs": wanted["exports"], "mount.nfs4": remote, "nvme": wanted["targets"]}
+        rpm = system.name == "rhel"
+        return [Need([_PACKAGES[each][rpm]], True, [each]) for each in used if used[each]]
 
     def check(self, survey: Data) -> None:
         if survey[self.key]["problem"]:

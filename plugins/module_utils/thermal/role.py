@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
+from ..distribution import Distribution
 from ..errors import MotleyError
-from ..host_role import Groups, HostRole
+from ..host_role import Groups, HostRole, Need
 from ..part import Data
 from ..rehearsal import rehearse, warnings_of
 from ..values import parse_flag
@@ -29,6 +30,9 @@ class Thermal(HostRole):
 
     def look(self, wanted: Data | None, hardware: Data) -> dict[str, Any]:
         return rehearse(lambda: converge(wanted, True))
+
+    def needs(self, wanted: Data, hardware: Data, system: Distribution) -> list[Need]:
+        return [Need(["ipmitool"], False, ["ipmitool"], ["ipmievd"])] * ("bmc" in wanted["sources"])
 
     def check(self, survey: Data) -> None:
         if survey[self.key]["problem"]:

@@ -11,7 +11,7 @@ from typing import Any
 from .. import occupancy, storage
 from ..command import which
 from ..errors import MotleyError
-from ..packages import apt, manager
+from ..packages import apt, frozen, manager
 from ..part import Data
 from . import config, measure, nics
 
@@ -53,6 +53,8 @@ def is_ours() -> bool:
 
 def _may_be_offered() -> bool:
     """Without package lists there is no telling, and asking dnf can mean a download."""
+    if frozen.is_frozen():
+        return bool(which("chronyd"))
     if not manager.is_here():
         return False
     listed = any(Path("/var/lib/apt/lists").glob("*Packages*"))
@@ -77,8 +79,9 @@ def _theirs(name: str, is_running: bool, limit: float) -> dict[str, Any]:
 
 def look(wanted: Data) -> dict[str, Any]:
     daemons, ours, can_set = running(), is_ours(), can_set_clock()
-    # One that is installed and stopped is the site's choice too.
-    other = None if ours else next(iter(daemons), None) or _installed()
+    # One that is installed and stopped is the site's choice too, unless it came in an image.
+    stopped = None if ours or daemons or frozen.is_frozen() else _installed()
+    other = None if ours else next(iter(daemons), stopped)
     unclaimed = can_set and not other
     applies = bool(wanted["asked"] or ours or (unclaimed and _may_be_offered()))
     interface = ptp_interface(wanted)

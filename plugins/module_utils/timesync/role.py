@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
+from ..distribution import Distribution
 from ..errors import MotleyError
-from ..host_role import Groups, HostRole
+from ..host_role import Groups, HostRole, Need
 from ..lines import some
 from ..part import Data
 from . import host as this_host
@@ -26,6 +27,11 @@ class Timesync(HostRole):
 
     def look(self, wanted: Data | None, hardware: Data) -> dict[str, Any]:
         return {"applies": False} if wanted is None else this_host.look(wanted)
+
+    def needs(self, wanted: Data, hardware: Data, system: Distribution) -> list[Need]:
+        chrony = Need(["chrony"], wanted["asked"], ["chronyd"], ["chrony", "chronyd"])
+        ptp = Need(["linuxptp"], True, ["ptp4l"], ["ptp4l", "phc2sys", "timemaster"])
+        return [chrony, ptp] if wanted["ptp"] else [chrony]
 
     def check(self, survey: Data) -> None:
         found = survey[self.key]

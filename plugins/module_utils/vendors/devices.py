@@ -33,7 +33,9 @@ def is_loaded(module: str) -> bool:
     return (ROOT / "sys/module" / module).is_dir()
 
 
-def exists(module: str) -> bool:
+def exists(module: str, kernel: str | None = None) -> bool:
+    if kernel:
+        return attempt(["modinfo", "-k", kernel, "-F", "filename", module]).code == 0
     return is_loaded(module) or attempt(["modinfo", "-F", "filename", module]).code == 0
 
 

@@ -11,7 +11,7 @@ from ..command import run
 from ..errors import MotleyError
 from ..hardware.record import discover
 from ..hardware.table import BUILT_IN, Table
-from ..packages import manager
+from ..packages import frozen, manager
 from ..packages.converge import NotOfferedError, converge
 from ..packages.repositories import merged, reaching
 from ..part import Data
@@ -43,6 +43,8 @@ def ensure(
     gid = devices.group_id(group, f"{part.key}_group")
     has = offers.installed()
     wrong = offers.unmet(recipe, has)
+    if frozen.is_frozen():
+        frozen.refuse([f"{name} {recipe.held.get(name) or ''}".strip() for name in wrong])
     if not replace:
         replaced = [name for name in wrong if name in has]
         _refuse_if_busy(part, hardware, replaced + [b.url for b in boards.due(recipe.boards)])
@@ -71,6 +73,15 @@ def ensure(
     if recipe.modules or recipe.devices:
         results.append(_start(part, recipe, gid, table, check_mode))
     return merged(*results)
+
+
+def install(part: VendorPart, wanted: Data, options: Data, survey: Data) -> Recipe:
+    """In an image: install what `ensure` would, for the kernel that the survey names."""
+    recipe = part.plan(part.parse(wanted, part.key), options, survey)
+    has = offers.installed()
+    offers.prepare(recipe, options.get("site"), bool(offers.unmet(recipe, has)), False)
+    converge(offers.resolve(part.key, recipe, has, survey[part.key]["kernel"]), False)
+    return recipe
 
 
 def _refuse_if_busy(part: VendorPart, hardware: Data, changes: Sequence[str]) -> None:

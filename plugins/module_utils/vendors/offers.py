@@ -73,8 +73,8 @@ def prepare(recipe: Recipe, site: Site | None, needed: bool, check_mode: bool) -
     return repositories.merged(*results)
 
 
-def resolve(name: str, recipe: Recipe, has: Installed) -> Wanted:
-    """Choose every package's exact version, or refuse."""
+def resolve(name: str, recipe: Recipe, has: Installed, kernel: str | None = None) -> Wanted:
+    """Choose every package's exact version, or refuse. `kernel` replaces the running one."""
     wrong = unmet(recipe, has)
     moves = recipe.follow or any(recipe.held.get(package) and package in has for package in wrong)
     needed = {**dict.fromkeys(recipe.present), **recipe.held}
@@ -91,11 +91,11 @@ def resolve(name: str, recipe: Recipe, has: Installed) -> Wanted:
             )
     extra = [package for package in optional if offered[package]]
     if recipe.dkms and wrong:
-        if obstacles := dkms.obstacles():
+        if obstacles := dkms.obstacles(kernel):
             raise MotleyError(f"Nothing was installed: {'; '.join(obstacles).rstrip('.')}.")
-        extra += dkms.headers()
+        extra += dkms.headers(kernel)
     if not (recipe.dkms or recipe.boards or extra or is_kernel_changing()):
-        _require_modules(recipe)
+        _require_modules(recipe, kernel)
     return Wanted(
         present=[*recipe.present, *extra],
         name=name,
@@ -132,9 +132,9 @@ def _choose(
     return {name: found[0] for name, found in fitting.items()}
 
 
-def _require_modules(recipe: Recipe) -> None:
+def _require_modules(recipe: Recipe, kernel: str | None) -> None:
     for module in recipe.modules:
-        if not devices.exists(module):
+        if not devices.exists(module, kernel):
             raise MotleyError(
                 f"Nothing was installed: this host's kernel has no module {module}. "
                 f"{recipe.module_remedy}."

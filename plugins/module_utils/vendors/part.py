@@ -88,10 +88,14 @@ class VendorPart(Part):
     def check(self, wanted: Data, options: Data, survey: Data) -> None:
         self.plan(wanted, options, survey)
 
-    def plan(self, wanted: Data, options: Data, survey: Data) -> Recipe:
+    def read(self, options: Data) -> dict[str, Any]:
+        """Check the role's variables, and return those that a release may also set."""
         self._is_enabled(options)
         self.group(options)
-        own = {key: self._read(key, options.get(key), f"{self.key}_{key}") for key in self.parsers}
+        return {key: self._read(key, options.get(key), f"{self.key}_{key}") for key in self.parsers}
+
+    def plan(self, wanted: Data, options: Data, survey: Data) -> Recipe:
+        own = self.read(options)
         given = {k: v for layer in (own, wanted) for k, v in layer.items() if v is not None}
         system, seen = Distribution(**survey["distribution"]), survey[self.key]
         node = Node(system, seen["minor"], seen["kernel"], self.cards(survey["hardware"]), survey)

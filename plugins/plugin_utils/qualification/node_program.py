@@ -41,9 +41,10 @@ def _imports(path: Path) -> Iterator[Path]:
 
 
 @cache
-def build() -> bytes:
-    due = sorted(_SOURCE.glob("*/main.py"))
-    main = _MAIN.format(commands=[path.parent.name for path in due])
+def build(mains: str = "*/main.py") -> bytes:
+    due = sorted(_SOURCE.glob(mains))
+    commands = [".".join(path.parent.relative_to(_SOURCE).parts) for path in due]
+    main = _MAIN.format(commands=commands)
     files = {"__main__.py": main.encode(), "motley_node/__init__.py": b""}
     seen = set()
     while due:
