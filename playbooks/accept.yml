@@ -14,6 +14,12 @@
       run_once: true
       register: __motley_chosen
 
+    - name: Wake those that sleep
+      motley.cluster.sleepers:
+        step: open
+        wake: "{{ __motley_chosen.hosts | list }}"
+      run_once: true
+
     - name: Survey them
       motley.cluster.survey:
       when: inventory_hostname in __motley_chosen.hosts

@@ -7,6 +7,11 @@
   gather_facts: false
   become: true
   tasks:
+    - name: Pass over the nodes that sleep
+      ansible.builtin.import_role:
+        name: motley.cluster.discovery
+        tasks_from: sleepers
+
     - name: Survey the hosts
       ansible.builtin.import_role:
         name: motley.cluster.discovery

@@ -3,6 +3,11 @@
   hosts: all
   gather_facts: false
   tasks:
+    - name: Pass over the nodes that sleep
+      ansible.builtin.import_role:
+        name: motley.cluster.discovery
+        tasks_from: sleepers
+
     - name: Save the node as an archive on the Ansible controller
       motley.cluster.capture:
         dest: "{{ motley_capture_dir | default(omit) }}"
@@ -12,3 +17,8 @@
     - name: Show where the archive is
       ansible.builtin.debug:
         msg: "{{ __capture_result.path }}"
+
+    - name: Let the nodes sleep again
+      ansible.builtin.import_role:
+        name: motley.cluster.discovery
+        tasks_from: let_sleep

@@ -13,10 +13,19 @@
       run_once: true
       register: __motley_doctor_options
 
+    - name: Find the nodes that sleep
+      motley.cluster.sleepers:
+        step: open
+      run_once: true
+      ignore_errors: true # A bad variable must not stop the doctor.
+      register: __motley_sleep
+
     - name: Gather the evidence
       motley.cluster.doctor:
         step: examine
-      when: group_names | intersect(__motley_doctor_options.groups) | length > 0
+      when:
+        - group_names | intersect(__motley_doctor_options.groups) | length > 0
+        - inventory_hostname not in __motley_sleep.asleep | default({})
       timeout: "{{ __motley_doctor_options.limit }}"
       ignore_unreachable: true
       ignore_errors: true

@@ -20,6 +20,13 @@
       run_once: true
       when: __discovery_layout.diskless and __motley_mode in ['upgrade', 'cancel']
 
+    - name: Wake the nodes that there is work for
+      ansible.builtin.import_role:
+        name: motley.cluster.discovery
+        tasks_from: sleepers
+      vars:
+        __discovery_purpose: "{{ __motley_mode }}"
+
     - name: Survey the nodes
       ansible.builtin.import_role:
         name: motley.cluster.discovery
@@ -94,6 +101,22 @@
     - name: Stop if the playbook around this one has no node for it
       ansible.builtin.meta: end_play
       when: __motley_idle | default(false) | bool
+
+    - name: Let the nodes sleep again
+      ansible.builtin.import_role:
+        name: motley.cluster.discovery
+        tasks_from: let_sleep
+
+    - name: Pass the outcome on, if every node sleeps
+      ansible.builtin.set_stats:
+        data:
+          motley_rollout: "{{ __motley_sleep.outcome }}"
+        aggregate: false
+      when: __motley_sleep.outcome is defined
+
+    - name: Stop if so
+      ansible.builtin.meta: end_play
+      when: __motley_sleep.outcome is defined
 
     - name: Move Slurm on the login nodes, if the others have it
       ansible.builtin.include_tasks: tasks/slurm_last.yml

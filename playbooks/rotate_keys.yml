@@ -7,6 +7,13 @@
   gather_facts: false
   become: true
   tasks:
+    - name: Wake the nodes that sleep, which could not register with the old key
+      ansible.builtin.import_role:
+        name: motley.cluster.discovery
+        tasks_from: sleepers
+      vars:
+        __discovery_purpose: keys
+
     - name: Survey the hosts
       ansible.builtin.import_role:
         name: motley.cluster.discovery
@@ -42,6 +49,11 @@
       ansible.builtin.import_role:
         name: motley.cluster.node_agent
         tasks_from: apply
+
+    - name: Let the nodes sleep again
+      ansible.builtin.import_role:
+        name: motley.cluster.discovery
+        tasks_from: let_sleep
 
     - name: Pass the outcome on to a workflow
       ansible.builtin.set_stats:

@@ -18,6 +18,7 @@
     # Every role's checks run here, before the first role changes anything.
     __motley_checked: true
     __motley_joins: true
+    __discovery_purpose: site
     __motley_only: slurm
     __motley_gated: "{{ __slurm_config.gated }}"
     __munge_after_timesync: true
@@ -151,6 +152,11 @@
     - name: Run the gates on new and repaired nodes
       ansible.builtin.include_tasks: tasks/join.yml
       when: inventory_hostname in __slurm_config.gated
+
+    - name: Let the nodes sleep again
+      ansible.builtin.import_role:
+        name: motley.cluster.discovery
+        tasks_from: let_sleep
 
 - name: Configure the Kubernetes workers
   ansible.builtin.import_playbook: plays/workers.yml

@@ -29,6 +29,13 @@
         timeout: 120
       when: inventory_hostname in __motley_switch.hosts | default([])
 
+    - name: Wake those that sleep
+      motley.cluster.sleepers:
+        step: open
+        purpose: repaired
+        wake: "{{ __motley_named.hosts | list }}"
+      run_once: true
+
     - name: Survey them
       ansible.builtin.include_role:
         name: motley.cluster.discovery

@@ -1,4 +1,10 @@
 ---
+- name: Keep awake the nodes that there is still work for
+  motley.cluster.sleepers:
+    step: keep
+  run_once: true
+  when: __motley_sleep.on
+
 - name: Ask the scheduler for its nodes
   motley.cluster.scheduler:
   delegate_to: "{{ __discovery_layout.controller }}"

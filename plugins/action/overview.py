@@ -16,6 +16,7 @@ from ..module_utils.errors import InputError, MotleyError
 from ..module_utils.values import parse_flag
 from ..plugin_utils import declared
 from ..plugin_utils.cluster import Cluster
+from ..plugin_utils.hostlist import compress
 from ..plugin_utils.overview import page, summary
 from ..plugin_utils.overview.data import Sources, gather
 from ..plugin_utils.rollout.options import SETTINGS, parse_options
@@ -61,6 +62,9 @@ class ActionModule(ClusterAction):
             ) from error
         written = [f"Page: {files['html']}", f"Data: {files['json']}"]
         written += [f"Scheduling fragments: {folder / 'kubernetes'}"] if fragments else []
+        states = (self.variable("__motley_scheduler") or {}).get("states") or {}
+        if asleep := [node for node, state in states.items() if state.get("asleep")]:
+            written.insert(0, f"Asleep, and counted as capacity: {compress(asleep)}")
         unsafe = view == "plan" and data["kubernetes"]["operator"]
         return {
             "lines": [*summary.lines(data), "", *written],

@@ -134,6 +134,7 @@ class ActionModule(ClusterAction):
         if self.check_mode or not (due or cluster.lock["holder"]):
             if not revoked:
                 self.copied.catch_up()
+            due = due or self.variable("__motley_sleep").get("planned")
             status = "planned" if due else "partial" if plan["left_out"] else "done"
             remaining = list(dict.fromkeys([*plan["hosts"], *plan["left_out"], *others]))
             return {**result, "outcome": {"status": status, "done": [], "remaining": remaining}}
@@ -156,12 +157,16 @@ class ActionModule(ClusterAction):
         return rollout_slurm.make_plan(view, looks, selected, self.check_mode)
 
     def _plan(self, view: View, selected: list[str], slurm: dict[str, Any]) -> dict[str, Any]:
-        selected = [host for host in selected if host not in view.cluster.retired]
+        sleep = self.variable("__motley_sleep")
+        selected = [
+            h for h in selected if h not in view.cluster.retired and h not in sleep["asleep"]
+        ]
         if view.mode == gating.MODE:
             named = self.variable("__motley_gated")
             plan = gating.make_plan(view, [host for host in selected if host in named])
+            plan["left_out"].update(sleep["left_out"])
         else:
-            plan = make_plan(view, selected)
+            plan = make_plan(view, selected, sleep["left_out"])
         plan["left_out"].update(slurm.get("left_out", {}))
         return {**plan, "slurm": slurm, "release": plan["release"] or slurm.get("release", "")}
 

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..action_utils import adopted, careful, fabric
+from ..action_utils import adopted, bmc, careful, fabric, sleepers
 from ..action_utils.cluster import ClusterAction
+from ..module_utils.errors import InputError
 from ..module_utils.ledger import refuse_if_locked
 from ..plugin_utils import (
     holds,
@@ -17,8 +18,11 @@ from ..plugin_utils import (
     slurm_config,
     slurm_files,
     slurm_membership,
+    slurm_power,
     slurm_scripts,
 )
+from ..plugin_utils.cluster import Cluster
+from ..plugin_utils.hostlist import compress
 
 
 class ActionModule(ClusterAction):
@@ -27,13 +31,15 @@ class ActionModule(ClusterAction):
         refuse_if_locked(cluster.lock)
         slurm_checks.require_controller(cluster)
         options = self.settings(slurm_config.SETTINGS)
+        saving = slurm_power.parse(options)
         if options["slurm_configless"] in (None, ""):
             # A node that was off, or that starts from an image, must get today's files.
-            forgetful = cluster.layout.diskless
+            forgetful = cluster.layout.diskless or saving
             options["slurm_configless"] = bool(forgetful) and not options["slurm_adopted_files"]
         options["fabric"] = fabric.scan(self, options)
         config = adopted.render(self, cluster, options)
         in_run = [host for host in self.batch if host in cluster.surveys]
+        power = self._power(cluster, config, saving)
         overwrite, risk_jobs = (
             self.flag(name) for name in ("slurm_overwrite_config", "slurm_risk_jobs")
         )
@@ -70,6 +76,7 @@ class ActionModule(ClusterAction):
             "conf_server": conf_server,
             "careful": careful.slurm(self, cluster, config, scripts, conf_server),
             "running": running,
+            "power": power,
             "leaving": dict.fromkeys(leaving if running and not risk_jobs else (), "it is leaving"),
             "uid": slurm_config.account(cluster, config),
             **joining.for_site(cluster, in_run, staying, self.check_mode),
@@ -83,3 +90,34 @@ class ActionModule(ClusterAction):
             "renamed": {host: name for host, name in names.items() if name != host},
             "fence": cluster.fence,
         }
+
+    def _power(
+        self, cluster: Cluster, config: slurm_config.Config, wanted: slurm_power.Options | None
+    ) -> dict[str, Any] | None:
+        """Return what the controllers need for power saving, or None if they never had it."""
+        primary = cluster.surveys[cluster.layout.controllers[0]]["slurm"]
+        was_on = slurm_power.was_on(primary["cluster"]["settings"])
+        if not (wanted or was_on):
+            return None
+        running = was_on and "slurmctld" in primary["running"]
+        if running and sleepers.switch(self) is None:
+            self._refuse_sleepers("power saving", f"-e {slurm_power.SWITCH}=false")
+        elif running and slurm_power.ends_fetching(primary["cluster"]["settings"], config.settings):
+            self._refuse_sleepers("slurm_configless", "-e motley_wake=true and no --limit")
+        found: dict[str, Any] = {"plan": None, "packages": [], "running": running}
+        if wanted:
+            slurm_power.refuse_rivals(config.whole)
+            hosts = sleepers.may_sleep(self)
+            found["plan"] = slurm_power.plan(cluster, wanted, set(hosts))
+            protocols = {(bmc.connection(self, host) or {})["protocol"] for host in hosts}
+            found["packages"] = ["ipmitool"] if "ipmi" in protocols else []
+            if not hosts:
+                self.warn(["No node can sleep: each is exempt, a server, or without bmc_address."])
+        return {**found, "user": config.settings["slurmuser"]}
+
+    def _refuse_sleepers(self, what: str, how: str) -> None:
+        if asleep := sleepers.unclaimed(sleepers.look(self)):
+            raise InputError(
+                f"{compress(asleep)}: asleep, and this run would turn off {what}, which they need "
+                f"to come back. Have them woken first: run once with {how}."
+            )

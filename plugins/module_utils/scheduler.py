@@ -28,6 +28,7 @@ class NodeState(NamedTuple):
     version: str | None = None  # Of its agent, when the scheduler last heard from it.
     foreign: bool = False  # Somebody else has taken it out of service.
     worker: dict[str, Any] | None = None  # What only Kubernetes has to say: kubernetes/state.py.
+    asleep: bool = False  # Power saving has it off, or on its way off or on. A job would wake it.
 
 
 class Scheduler(Protocol):

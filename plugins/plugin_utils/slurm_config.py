@@ -18,6 +18,7 @@ from . import (
     slurm_hooks,
     slurm_nodes,
     slurm_partitions,
+    slurm_power,
     slurm_scripts,
     slurm_settings,
     slurm_topology,
@@ -40,6 +41,7 @@ SETTINGS = (
     *jwt_plan.SETTINGS,
     *slurm_accounting.SETTINGS,
     *slurm_partitions.SETTINGS,
+    *slurm_power.SETTINGS,
     *slurm_scripts.SETTINGS,
     *slurm_topology.SETTINGS,
 )
@@ -155,6 +157,7 @@ def _keys(
         base["GresTypes"] = ",".join(sorted(kinds - {""}))
     base.update(slurm_hooks.plan(cluster, options).keys)
     base.update(slurm_scripts.keys(options))
+    base.update(slurm_power.keys(options, version))
     base.update(more)
     if _is_on(options, "slurm_pmix"):
         base["MpiDefault"] = "pmix"

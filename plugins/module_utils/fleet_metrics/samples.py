@@ -15,6 +15,7 @@ HELP = {
     "motley_gate_passed": "Whether a class's newest run of a gate on a release passed.",
     "motley_gate_value": "What that run measured.",
     "motley_kubernetes_up": "Whether the API server answered.",
+    "motley_node_asleep": "A node that power saving has off, or is switching.",
     "motley_node_held": "A node that Motley keeps out of service, by purpose.",
     "motley_node_in_service": "Whether the scheduler gives a node work.",
     "motley_node_release_info": "The release that a node is recorded to run.",
@@ -39,6 +40,7 @@ HELP = {
 class Live(NamedTuple):
     in_service: bool
     held_for: str | None
+    asleep: bool = False
 
 
 def scheduler_of(node: str) -> str:
@@ -85,6 +87,8 @@ def of_nodes(
             live = answers[scheduler].get(name, Live(False, None))
             up[name] = live.in_service
             yield "motley_node_in_service", node["labels"], int(live.in_service)
+            if live.asleep:
+                yield "motley_node_asleep", node["labels"], 1
             if live.held_for:
                 yield "motley_node_held", {**node["labels"], "purpose": live.held_for}, 1
     assumed = {n: not each["held"] for n, each in nodes.items()}

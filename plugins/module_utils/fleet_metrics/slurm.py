@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 
 from ..command import run
 from ..scheduler import NodeState
-from ..slurm.scheduler import Slurm
+from ..slurm.scheduler import Slurm, is_asleep
 from .samples import GROUP, Data, Live, Sample, counted, group
 
 _TIMEOUT = 30
@@ -26,16 +26,20 @@ def read(nodes: Data, now: float) -> tuple[dict[str, Live], list[Sample]]:
         env={"SLURM_TIME_FORMAT": "%s"},
         timeout=_TIMEOUT,
     )
-    live = {name: Live(state.in_service, state.held_for) for name, state in states.items()}
+    live = {
+        name: Live(each.in_service, each.held_for, each.asleep) for name, each in states.items()
+    }
     return live, [*of_nodes(nodes, states, usage), *of_queue(queue, now)]
 
 
 def state_word(state: str) -> str:
+    if is_asleep(state) and "DRAIN" not in state:
+        return "powering_up" if "POWERING_UP" in state else "powered_down"
     flags = state.replace("*", "+NOT_RESPONDING").split("+")
     found = next((word for word in _STATES if any(f.startswith(word) for f in flags)), flags[0])
     if found == "DRAIN":
         return "draining" if {"ALLOCATED", "MIXED", "COMPLETING"} & {*flags} else "drained"
-    return "powered_down" if "POWERED_DOWN" in flags and found == "IDLE" else found.lower()
+    return found.lower()
 
 
 def of_nodes(nodes: Data, states: Mapping[str, NodeState], usage: str) -> Iterator[Sample]:

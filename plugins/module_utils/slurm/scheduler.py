@@ -16,7 +16,7 @@ from ..slurm_accounts.model import GATE_QOS
 
 Fields = Mapping[str, str]
 _SILENT = r"NOT_RESPONDING|\*|UNKNOWN"
-_UNHEALTHY = rf"{_SILENT}|(?<!_)DOWN|FAIL|INVALID_REG|FUTURE|REBOOT|ERROR"
+_UNHEALTHY = r"(?<!_)DOWN|FAIL|INVALID_REG|FUTURE|REBOOT|ERROR"
 _OUT = r"DRAIN|(?<!_)DOWN|FAIL|REBOOT|INVALID_REG"
 _SLURMS_OWN_REASONS = ("Not responding", "Node unexpectedly rebooted")
 _FIELD = re.compile(r"(?:^| )(NodeName|State|Gres|Partitions|AvailableFeatures|Version)=(\S*)")
@@ -50,6 +50,17 @@ def parse_nodes(text: str) -> dict[str, Fields]:
     return nodes
 
 
+def is_asleep(state: str) -> bool:
+    """One that failed to wake is down, and one that is to go off after its jobs is still on."""
+    flags = state.split("+")
+    switched = {"POWERED_DOWN", "POWERING_DOWN", "POWERING_UP"}.intersection(flags)
+    return "DOWN" not in flags and bool(switched or {"IDLE", "POWER_DOWN"} <= set(flags))
+
+
+def _is_silent(state: str) -> bool:
+    return bool(re.search(_SILENT, state)) and not is_asleep(state)
+
+
 def node_state(
     fields: Fields, reservation: str | None, jobs: Mapping[str, int | None]
 ) -> NodeState:
@@ -64,7 +75,7 @@ def node_state(
         held_for = None
     if not jobs and re.search("COMPLETING|ALLOCATED|MIXED", state):
         jobs = {"(ending)": 0}  # An epilog may still run after its job has left the queue.
-    healthy = not re.search(_UNHEALTHY, state)
+    healthy = not (_is_silent(state) or re.search(_UNHEALTHY, state))
     limits = [left for left in jobs.values() if left is not None]
     features = fields.get("AvailableFeatures", "").split(",")
     return NodeState(
@@ -82,6 +93,7 @@ def node_state(
         version=fields["Version"] if fields.get("Version", "")[:1].isdigit() else None,
         foreign=bool(reason and not ours and re.search("DRAIN|DOWN|FAIL", state))
         and not reason.startswith(_SLURMS_OWN_REASONS),
+        asleep=is_asleep(state),
     )
 
 
@@ -222,7 +234,7 @@ class Slurm:
 
         def registered() -> bool:
             states = [fields["State"] for fields in self._nodes().values()]
-            return not any(re.search(_SILENT, each) and "DOWN" not in each for each in states)
+            return not any(_is_silent(each) and "DOWN" not in each for each in states)
 
         wait_until(registered, seconds)
 
@@ -266,7 +278,7 @@ class Slurm:
 
         def answered() -> bool:
             now = self._nodes()
-            return not any(re.search(_SILENT, now[node]["State"]) for node in nodes)
+            return not any(_is_silent(now[node]["State"]) for node in nodes)
 
         wait_until(answered, 60)
 

@@ -15,6 +15,7 @@ from .. import (
     slurm_accounting,
     slurm_hooks,
     slurm_partitions,
+    slurm_power,
     slurm_scripts,
     slurm_topology,
 )
@@ -233,6 +234,8 @@ class Renderer:
                 )
         # A host with files of its own may have programs of its own.
         asked.update({k: v for k, v in self.hooks.keys.items() if now.get(k.lower(), "0") == "0"})
+        power = slurm_power.keys(options, self.version)
+        asked.update({key: value for key, value in power.items() if key.lower() not in now})
         if self._on("slurm_pmix") and not now.get("mpidefault", "").startswith("pmix"):
             asked["MpiDefault"] = "pmix"
         gres = {name: each.keys.get("gres", "") for name, each in nodes.defined(files).items()}

@@ -24,6 +24,9 @@ SLURMS_REASON = "Node unexpectedly rebooted"
 
 def silence(case: Case) -> Iterator[Result]:
     for host, why in case.silent.items():
+        if (case.state(host) or {}).get("asleep"):
+            yield Gap(host, "anything on it, since power saving has it asleep")
+            continue
         yield Finding(
             "unreachable",
             host,

@@ -227,11 +227,13 @@ def _watchers(settings: Settings) -> Iterator[Rule]:
         "[host] is so hot that Motley has taken it out of service.",
         "Check the room's cooling and the node's fans now.",
     )
+    # A little longer than it sleeps, since its exporters may start after slurmd.
+    asleep = f"max_over_time(motley_node_asleep[{4 * settings.interval}s])"
     yield _alert(
         "TargetDown",
         CRITICAL,
         wait,
-        _host(f"max by (host, job) ({UP}) == 0", "job"),
+        _host(f"max by (host, job) ({UP}) == 0", "job", held=f"on (host) ({HELD} or {asleep})"),
         "Prometheus cannot scrape the job [job] on [host].",
         "See the error on Prometheus' page of targets, and check the host, the exporter's unit "
         "and the firewall.",

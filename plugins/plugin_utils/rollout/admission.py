@@ -31,6 +31,7 @@ def admit(view: View, plan: Plan) -> Outcome:
     pending = _still_ours(view, [host for host in plan["hosts"] if host not in finished], outcome)
     serving = unobserved(view, plan)
     watched = _still_ours(view, serving, outcome)
+    outcome.result["awake"] = [*pending, *watched]  # Power saving may have the others.
     if observation.note_sick(view, serving, outcome):
         return outcome
     left = view.options.time_limit - (cluster.now - plan["began"])
@@ -309,7 +310,7 @@ def _warm_ups(view: View, progress: Progress, admitted: list[str]) -> dict[str, 
     warmed, due = progress.warmed, {}
     for host in view.cluster.compute:
         stays = view.state(host)["in_service"] or view.is_untouched_hold(host)
-        if stays and host not in admitted:
+        if stays and host not in admitted and not view.state(host).get("asleep"):
             names = [contract.name for contract in view.serves(host) if jobs.get(contract.name)]
             due[host] = {name: jobs[name] for name in names if (host, name) not in warmed}
     return {host: each for host, each in due.items() if each}

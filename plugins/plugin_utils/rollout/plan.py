@@ -12,13 +12,18 @@ from ..hostlist import compress
 from ..kubernetes.workloads import missing
 from ..planner import waves
 from ..reports import by_message
-from . import draining, live
+from . import draining, live, waking
 from .admission import choose_canaries, unobserved
 from .view import View
 
 
-def make_plan(view: View, selected: Sequence[str]) -> dict[str, Any]:
-    """Return the hosts to work on in the order foreseen, and why any other is left out."""
+def make_plan(
+    view: View, selected: Sequence[str], unwoken: Mapping[str, str] | None = None
+) -> dict[str, Any]:
+    """Return the hosts to work on in the order foreseen, and why any other is left out.
+
+    `selected` has no sleeping host; `unwoken` says why each that has work to do is not awake.
+    """
     cluster = view.cluster
     # A misspelt name would leave a workload's pods unguarded.
     if view.mode != "cancel" and (why := missing(view.options.workloads, view.kubernetes)):
@@ -30,7 +35,7 @@ def make_plan(view: View, selected: Sequence[str]) -> dict[str, Any]:
                 revocation.refuse_target(cluster, host)
     deferred = view.deferred
     targets: dict[str, dict[str, Any]] = {}
-    left_out: dict[str, str] = {}
+    left_out = dict(unwoken or {})
     for host in selected:
         if not _has_work(view, host):
             continue
@@ -129,7 +134,7 @@ def _is_still_wanted(view: View, step: Mapping[str, Any]) -> bool:
 def _named_canaries(view: View, targets: Collection[str], left_out: Mapping[str, str]) -> list[str]:
     named = parse_hosts(view.options.canaries, "motley_canaries", view.cluster.layout.compute)
     for host in named:
-        if host in left_out and host not in view.deferred:
+        if host in left_out and host not in view.deferred and left_out[host] != waking.DRY:
             raise InputError(
                 f"motley_canaries names {host}, which is left out ({left_out[host]}). "
                 "Name another node of its class."

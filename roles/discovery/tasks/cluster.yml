@@ -1,4 +1,7 @@
 ---
+- name: Pass over the nodes that sleep
+  ansible.builtin.import_tasks: sleepers.yml
+
 - name: Survey the hosts in this run
   ansible.builtin.import_tasks: host.yml
 

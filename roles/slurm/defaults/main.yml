@@ -8,6 +8,13 @@ slurm_extra_lines: []
 slurm_prologs: {}
 slurm_epilogs: {}
 slurm_configless:
+slurm_power_saving:
+slurm_power_saving_idle:
+slurm_power_saving_warm:
+slurm_power_saving_warm_by: {}
+slurm_power_saving_wake_rate:
+slurm_power_saving_resume_timeout:
+slurm_power_saving_suspend_timeout:
 slurm_pmix: false
 slurm_pam_adopt: false
 slurm_pam_exempt_users: []

@@ -50,6 +50,33 @@ argument_specs:
           - Have compute nodes fetch their configuration from the controllers. By default on where
             there are diskless nodes or power saving, unless the cluster was adopted.
         type: bool
+      slurm_power_saving:
+        description:
+          - Switch idle nodes off through their BMCs, and on again for jobs. Off unless set; V(false)
+            also wakes the nodes that still sleep.
+        type: bool
+      slurm_power_saving_idle:
+        description: How long a node is idle before it goes off; V(15m) unless set.
+        type: str
+      slurm_power_saving_warm:
+        description: How many idle nodes of each class are kept on; V(1) unless set.
+        type: int
+      slurm_power_saving_warm_by:
+        description: Other such numbers, by the name of a class or pool.
+        type: dict
+        default: {}
+      slurm_power_saving_wake_rate:
+        description: How many nodes are switched on in a minute, at most; V(60) unless set.
+        type: int
+      slurm_power_saving_resume_timeout:
+        description: How long a node may take to boot and register; V(15m) unless set.
+        type: str
+      slurm_power_saving_suspend_timeout:
+        description: How long a node has to go off, half of it gracefully; V(2m) unless set.
+        type: str
+      slurm_power_saving_exempt:
+        description: This node never sleeps; set in the inventory.
+        type: bool
       slurm_pmix:
         description: Install PMIx, and make it the default for C(srun).
         type: bool

@@ -86,6 +86,11 @@
     name: motley.cluster.slurm_accounts
     tasks_from: prepare
 
+# Before slurmctld reads its keys, since it turns power saving off if a program is missing.
+- name: Prepare the controllers for power saving
+  ansible.builtin.include_tasks: power_saving.yml
+  when: __slurm_controller and __slurm_config.power is not none
+
 - name: Take changed files to the hosts in service, in waves
   ansible.builtin.include_tasks: waves.yml
   when: __slurm_config.careful.waves and (__slurm_config.running or not ansible_check_mode)

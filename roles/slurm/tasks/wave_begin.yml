@@ -1,4 +1,10 @@
 ---
+- name: Go on keeping this run's nodes awake
+  motley.cluster.sleepers:
+    step: keep
+  run_once: true
+  when: __motley_sleep.on | default(false)
+
 - name: Note on the wave's hosts that a change begins
   motley.cluster.careful_host:
     step: begin

@@ -1,0 +1,1 @@
+"""Slurm's power saving: which idle nodes go off, and the programs that switch them."""
