@@ -64,7 +64,7 @@ def converge(
     if not watches:
         return files
     # With new credentials, the BMCs that were silent are tried again at once.
-    reads = [resident.PROGRAM, unit, paths.CREDENTIALS]
+    reads = (resident.PROGRAM, unit, paths.CREDENTIALS)
     running = resident.keep_running(UNIT, reads, check_mode)
     return {
         "changed": files["changed"] or running["changed"],

@@ -5,7 +5,7 @@ from __future__ import annotations
 import syslog
 import time
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
 
 from .. import bmc
@@ -45,7 +45,7 @@ def _each(
         return None
 
     with ThreadPoolExecutor(_AT_ONCE) as pool:
-        started = {}
+        started: dict[str, Future[str | None]] = {}
         for name in names:
             time.sleep(spacing if started else 0)
             started[name] = pool.submit(one, name)

@@ -103,3 +103,18 @@ def test_refuses_a_cluster_without_nodes():
 def test_the_account_takes_the_controllers_number(uid, user, due):
     found = cluster({**MIXED, "ctl": survey("ctl", slurm={"uid": uid})})
     assert account(found, render(found, {"slurm_settings": {"SlurmUser": user}})) == due
+
+
+@pytest.mark.parametrize(
+    ("address", "own", "expected"),
+    [
+        pytest.param("10.0.0.1", None, None, id="IPv4"),
+        pytest.param("fd00::1", None, "EnableIPv6", id="IPv6"),
+        pytest.param("fd00::1", "DisableIPv4", "DisableIPv4,EnableIPv6", id="with the site's"),
+        pytest.param("fd00::1", "enableipv6", "enableipv6", id="once"),
+    ],
+)
+def test_one_ipv6_address_turns_ipv6_on(address, own, expected):
+    found = cluster({**MIXED, "c1": survey("c1", address=address)})
+    config = render(found, {"slurm_settings": {"communicationparameters": own}})
+    assert config.settings.get("communicationparameters") == expected

@@ -13,6 +13,8 @@ from ansible_collections.motley.cluster.plugins.module_utils.slurm.scheduler imp
         ("DOWN+DRAIN+NOT_RESPONDING", "down"),
         ("IDLE+MAINTENANCE+RESERVED", "maint"),
         ("IDLE+POWERED_DOWN", "powered_down"),
+        ("MIXED+NOT_RESPONDING+POWERING_UP", "powering_up"),
+        ("DOWN+POWERED_DOWN", "down"),
         ("FUTURE", "future"),
     ],
 )
@@ -59,3 +61,12 @@ def test_the_queue_has_one_series_for_a_reason_that_lists_nodes():
 )
 def test_headroom_loses_the_largest_nodes_first(slots, required, spare):
     assert samples.headroom(slots, required) == spare
+
+
+def test_only_a_sleeper_has_the_series_that_silences_its_alert():
+    nodes = {name: {"labels": {"host": name}, "held": False} for name in ("n1", "n2")}
+    live = {"n1": samples.Live(True, None, asleep=True), "n2": samples.Live(False, None)}
+    found = samples.of_nodes(
+        {"nodes": nodes, "asks": ["slurm"], "workloads": {}}, {"slurm": live}, {}
+    )
+    assert [k["host"] for name, k, _ in found if name == "motley_node_asleep"] == ["n1"]

@@ -101,3 +101,22 @@ def test_an_adopted_daemon_is_left_alone_until_its_files_change(host, tmp_path):
     (tmp_path / "more").rename(tmp_path / "more.20260101T000000~")
     (tmp_path / "more").write_text("MinJobAge=2\n")
     assert [host.ensure("slurmd"), host.ensure("slurmd")] == ["reconfigured", None]
+
+
+@pytest.mark.parametrize(
+    ("version", "keys", "forced"),
+    [
+        ("22.05.8", "CommunicationParameters=EnableIPv6", True),
+        ("24.11.5", "CommunicationParameters=EnableIPv6", False),
+        ("22.05.8", "", False),
+    ],
+)
+def test_an_older_slurmd_is_made_to_fetch_its_files_over_ipv6(
+    host, monkeypatch, tmp_path, version, keys, forced
+):
+    monkeypatch.setattr(daemon.configless, "_OPTIONS", tmp_path / "env")
+    monkeypatch.setattr(daemon.configless, "_DROP_IN", tmp_path / "drop-in")
+    host.programs.answers["slurm"] = f"slurm-wlm {version}"
+    host.ensure("slurmd", conf_server="a:6817,b:6817", pending={"slurm.conf": OURS + keys})
+    line = 'SLURM_CONF_SERVER="a\nCommunicationParameters=EnableIPv6:6817,b:6817"'
+    assert (line in (tmp_path / "env").read_text()) == forced

@@ -73,3 +73,20 @@ def test_real_listings(shared, version):
     states = {name: node_state(fields, None, {}) for name, fields in nodes.items()}
     assert sum(s.drained for s in states.values()) == text.count("+DRAIN")
     assert sum(bool(s.gpus) for s in states.values()) == text.count("Gres=gpu")
+
+
+@pytest.mark.parametrize(
+    ("text", "asleep", "in_service"),
+    [
+        ("IDLE+POWERED_DOWN+NOT_RESPONDING", True, True),
+        ("IDLE+POWER_DOWN", True, True),
+        ("IDLE+POWERING_DOWN", True, True),
+        ("ALLOCATED+NOT_RESPONDING+POWERING_UP", True, True),
+        ("IDLE+DRAIN+POWERED_DOWN", True, False),
+        ("ALLOCATED+POWER_DOWN", False, True),
+        ("DOWN+POWERED_DOWN+NOT_RESPONDING", False, False),
+    ],
+)
+def test_a_sleeper_is_no_fault_unless_it_failed_to_wake(text, asleep, in_service):
+    found = state(f"State={text}")
+    assert (found.asleep, found.in_service) == (asleep, in_service)

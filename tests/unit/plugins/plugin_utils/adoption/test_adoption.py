@@ -388,3 +388,9 @@ def test_only_its_own_block_is_replaced(tmp_path):
     place.path.write_text("all: {}\n")
     with pytest.raises(InputError, match="is yours"):
         inventory.places([str(tmp_path)], [], None)
+
+
+def test_power_saving_adds_its_keys_and_nothing_else():
+    added = edits(site({"slurm_power_saving": True}))
+    assert len(added) == 7
+    assert all(line.lstrip("+ ").startswith(("Suspend", "Resume")) for line in added)

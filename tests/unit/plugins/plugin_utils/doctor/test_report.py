@@ -361,3 +361,11 @@ def test_the_severities_that_fail(word, failing):
 def test_refusals(name, value, says):
     with pytest.raises(InputError, match=f"motley_doctor_{name} .*{says}"):
         options.parse({f"motley_doctor_{name}": value})
+
+
+def test_a_sleeping_node_is_unchecked_and_no_fault():
+    silent = {"silent|n1": "it gave no answer"}
+    assert [each["fault"] for each in diagnosed(silent)["findings"]] == ["unreachable"]
+    data = diagnosed({**silent, "states|slurm|n1": {**SERVING, "asleep": True}})
+    assert data["findings"] == []
+    assert "asleep" in json.dumps(data["unchecked"])

@@ -281,6 +281,11 @@ CASES = {
         [*up("a"), node("up", "1x2 0x6 1x10", job="dcgm"), node("up", "0x20", job="theirs")],
         {4: [], 5: [on(job="dcgm")], 10: []},
     ),
+    "a node sleeps, and its exporter does not come back with it": Case(
+        "TargetDown",
+        [node("up", "1x2 0x20"), node("motley_node_asleep", "_x2 1x6")],
+        {5: [], 8: [], 18: [on(job="node")]},
+    ),
     "a target's last scrape on its old release failed": Case(
         "TargetDown", [node("up", "1x6 0"), node("up", "_x8 1x12", **NEW)], {10: [], 12: []}
     ),
