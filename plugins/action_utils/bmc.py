@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import cache
 from typing import Any
 
@@ -28,6 +29,17 @@ def access(action: ClusterAction, host: str) -> options.Access:
     if name := _variable(action, host, "ca_file"):
         given["ca"] = _read(action, parse_text(name, "bmc_ca_file"))
     return options.parse(given)
+
+
+def places(action: ClusterAction) -> dict[str, options.Place]:
+    """Return where every BMC of the inventory is, leaving out those that are ill described."""
+    found = {}
+    for host in action.group("all"):
+        with suppress(InputError):
+            if has(action, host):
+                keys = ("address", "protocol", "system")
+                found[host] = options.locate({key: _variable(action, host, key) for key in keys})
+    return found
 
 
 def connection(action: ClusterAction, host: str) -> dict[str, Any] | None:
@@ -62,7 +74,12 @@ def serve(
 ) -> dict[str, Any]:
     """Run the module `bmc_fleet` on `via`, for each {connection, request}."""
     site = {name: action.host_variable(via, f"motley_{name}") for name in ("mirrors", "proxy")}
-    return remote.call(action, via, "bmc_fleet", nodes=json.dumps(nodes), **pace, **site)
+    task, become = action._task, action._task.become
+    task.become = become and via != "localhost"  # An AWX job has no sudo, and needs none for this.
+    try:
+        return remote.call(action, via, "bmc_fleet", nodes=json.dumps(nodes), **pace, **site)
+    finally:
+        task.become = become
 
 
 def power(action: ClusterAction, host: str, state: str) -> None:

@@ -29,6 +29,7 @@ class NodeState(NamedTuple):
     foreign: bool = False  # Somebody else has taken it out of service.
     worker: dict[str, Any] | None = None  # What only Kubernetes has to say: kubernetes/state.py.
     asleep: bool = False  # Power saving has it off, or on its way off or on. A job would wake it.
+    boot: str | None = None  # Differs after a restart. None while the node does not answer.
 
 
 class Scheduler(Protocol):
@@ -153,6 +154,8 @@ def reserve(scheduler: Scheduler, nodes: Collection[str], dry: bool) -> list[str
 def _is_unclaimed(state: NodeState, purpose: str) -> bool:
     # A faulty node may be silent or only reserved; neither keeps jobs off it for good.
     # The health check's drain gives way too: `site` ends its own once the node is whole.
+    if purpose == "power":  # A node that is down would take jobs again once it answered.
+        return not (state.foreign or state.held_for)
     unheld = not state.reason or state.held_for == "health"
     return state.in_service or (purpose == "hardware" and unheld)
 

@@ -19,6 +19,10 @@ options:
         as C(on) blanks nothing in the result.
     type: str
     required: true
+  rehearse:
+    description: Only find what would be done to each, and what it would refuse.
+    type: bool
+    default: false
   parallel:
     description: How many BMCs to work at a time.
     type: int
@@ -58,6 +62,7 @@ from ..module_utils.packages.converge import Wanted, converge
 
 SPEC = {
     "nodes": {"type": "str", "required": True, "no_log": True},
+    "rehearse": {"type": "bool", "default": False},
     "parallel": {"type": "int", "default": 100},
     "batch": {"type": "int", "default": 1},
     "delay": {"type": "int", "default": 0},
@@ -76,11 +81,10 @@ def work(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
         except MotleyError as error:
             problem = {"error": f"ipmitool could not be installed: {error}"}
         if problem:
-            blank = {"changed": False, "before": {}, "after": {}, "warnings": []}
-            unasked = {host: {**blank, **problem} for host in ipmi}
+            unasked = {host: request.blank(**problem) for host in ipmi}
     due = {host: node for host, node in nodes.items() if host not in unasked}
     turn = request.Stagger(params["batch"], params["delay"])
-    served = request.serve_all(due, check_mode, params["parallel"], turn)
+    served = request.serve_all(due, check_mode or params["rehearse"], params["parallel"], turn)
     return {**installed, "nodes": {**served, **unasked}}
 
 

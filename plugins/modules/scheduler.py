@@ -31,7 +31,7 @@ options:
       - What the nodes are held for.
     type: str
     default: upgrade
-    choices: [upgrade, hardware]
+    choices: [upgrade, hardware, power]
   drain:
     description:
       - The reason to give, for each node to drain.
@@ -133,7 +133,7 @@ SPEC = {
     "only": {"type": "str", "choices": ["slurm", "kubernetes"]},
     "coverage": {"type": "dict"},
     "kubeconfig": {"type": "path"},
-    "purpose": {"type": "str", "default": "upgrade", "choices": ["upgrade", "hardware"]},
+    "purpose": {"type": "str", "default": "upgrade", "choices": ["upgrade", "hardware", "power"]},
     "drain": {"type": "dict", "default": {}},
     "hold": {"type": "dict", "default": {}},
     "seize": {"type": "bool", "default": False},

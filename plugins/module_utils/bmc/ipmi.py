@@ -6,7 +6,7 @@ import re
 from contextlib import suppress
 from typing import Any
 
-from ..command import Output, attempt
+from ..command import Output, attempt, wait_until
 from ..sensors.bmc import rows
 from .base import OFF, ON, SHUTDOWN, Bmc, BmcError, Boot, Fans, PassingError, printable
 
@@ -17,6 +17,7 @@ _DEVICES = {"none": 0, "pxe": 1, "disk": 2, "cdrom": 5, "setup": 6}
 _SUPERMICRO = (10876, 47488)
 _FAN_MODES = {"Standard": 0, "FullSpeed": 1, "Optimal": 2, "HeavyIO": 4}
 _STATUS = {"ok": "ok", "nc": "warning", "cr": "critical", "nr": "critical"}
+_BUSY = re.compile("node busy|insufficient resources", re.IGNORECASE)
 _PASSING = re.compile(
     "node busy|insufficient resources|timeout|no response|not supported in present state|"
     "unable to establish|did not end within|initialization in progress",
@@ -116,7 +117,14 @@ class Ipmi(Bmc):
         # Only -v tells a refused login from silence, but it also changes how lists are printed.
         argv += ["-v"] if words[0] == "chassis" else []
         env = {"IPMITOOL_PASSWORD": access.password, "TZ": "UTC"}
-        return attempt([*argv, *words], env=env, timeout=timeout)
+        outputs = []
+
+        def served() -> bool:
+            outputs.append(attempt([*argv, *words], env=env, timeout=timeout))
+            return not (outputs[-1].code and _BUSY.search(outputs[-1].err))
+
+        wait_until(served, min(60, access.timeout))
+        return outputs[-1]
 
     def _failure(self, output: Output) -> BmcError:
         lines = [line for line in output.err.splitlines() if line and "IANA" not in line]
@@ -124,7 +132,7 @@ class Ipmi(Bmc):
         where = self.access.address
         if "Unable to establish" not in output.err:
             return (PassingError if _PASSING.search(said) else BmcError)(f"{where}: {said}")
-        if _LOGIN.search(said) and "insufficient resources" not in said:
+        if _LOGIN.search(said) and not _BUSY.search(said):
             return BmcError(
                 f"{where} refused the login ({said}). Check bmc_user, bmc_password and "
                 "bmc_cipher_suite."

@@ -27,6 +27,18 @@ _ADDRESS = re.compile(
 _IPMI_BYTES = {"user": 16, "password": 20}
 
 
+class Place(NamedTuple):
+    scheme: str
+    host: str
+    port: int
+    system: str | None
+
+    @property
+    def bmc(self) -> tuple[str, int | None]:
+        """On its usual ports, an address is one BMC whatever the protocol."""
+        return self.host, None if self.port == _PORTS[self.scheme] else self.port
+
+
 class Access(NamedTuple):
     scheme: str
     host: str
@@ -64,11 +76,8 @@ def parse_choice(value: object, what: str, choices: Collection[str]) -> str:
     return word
 
 
-def parse(given: Mapping[str, Any], prefix: str = "bmc_") -> Access:
-    values = {key: given[key] for key in KEYS if given.get(key) not in (None, "")}
-    for key in ("address", "user", "password"):
-        if key not in values:
-            raise InputError(f"{prefix}{key} is not set. A BMC needs address, user and password.")
+def locate(given: Mapping[str, Any], prefix: str = "bmc_") -> Place:
+    values = {key: value for key, value in given.items() if value not in (None, "")}
     scheme, host, port, system = _address(values["address"], f"{prefix}address")
     if "protocol" in values:
         protocol = parse_choice(values["protocol"], f"{prefix}protocol", ("redfish", "ipmi"))
@@ -86,11 +95,20 @@ def parse(given: Mapping[str, Any], prefix: str = "bmc_") -> Access:
                 f"{prefix}system is {named!r}, and {prefix}address names {system!r}. Keep one."
             )
         system = named
+    return Place(scheme, host, port or _PORTS[scheme], system)
+
+
+def parse(given: Mapping[str, Any], prefix: str = "bmc_") -> Access:
+    values = {key: given[key] for key in KEYS if given.get(key) not in (None, "")}
+    for key in ("address", "user", "password"):
+        if key not in values:
+            raise InputError(f"{prefix}{key} is not set. A BMC needs address, user and password.")
+    scheme, host, port, system = locate(values, prefix)
     suite = values.get("cipher_suite")
     access = Access(
         scheme,
         host,
-        port or _PORTS[scheme],
+        port,
         parse_text(values["user"], f"{prefix}user"),
         _password(values["password"], f"{prefix}password"),
         system,

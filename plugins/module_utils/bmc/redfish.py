@@ -18,8 +18,12 @@ _RESETS = {
     SHUTDOWN: ("GracefulShutdown", "PushPowerButton"),
 }
 _TARGETS = {
-    **{"pxe": "Pxe", "http": "UefiHttp", "disk": "Hdd"},
-    **{"cdrom": "Cd", "setup": "BiosSetup", "none": "None"},
+    "pxe": "Pxe",
+    "http": "UefiHttp",
+    "disk": "Hdd",
+    "cdrom": "Cd",
+    "setup": "BiosSetup",
+    "none": "None",
 }
 _MODES = {"uefi": "UEFI", "bios": "Legacy"}
 _TARGET, _ENABLED, _MODE = (f"BootSourceOverride{end}" for end in ("Target", "Enabled", "Mode"))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any
 
 from .base import BmcError, Fans, printable
@@ -20,20 +21,19 @@ def find(http: Transport, system: Resource) -> Fans:
         choices = listed(holder, f"{keys[-1]}@Redfish.AllowableValues")
         now = dig(holder, keys[-1])
         if now or choices:
-            break
-    else:
-        raise BmcError(
-            "The BMC offers no fan profile that Motley knows: those of Dell, HPE, OpenBMC and "
-            "Supermicro. Set it in the BMC's own interface."
-        )
+            names = [*map(printable, choices or known)]
+            return Fans(printable(now) if now else None, names, partial(_choose, http, path, keys))
+    raise BmcError(
+        "The BMC offers no fan profile that Motley knows: those of Dell, HPE, OpenBMC and "
+        "Supermicro. Set it in the BMC's own interface."
+    )
 
-    def choose(profile: str) -> None:
-        body: Any = profile
-        for key in reversed(keys):
-            body = {key: body}
-        http.patch(path, body)
 
-    return Fans(printable(now) if now else None, [*map(printable, choices or known)], choose)
+def _choose(http: Transport, path: str, keys: Sequence[str], profile: str) -> None:
+    body: Any = profile
+    for key in reversed(keys):
+        body = {key: body}
+    http.patch(path, body)
 
 
 def _places(

@@ -5,9 +5,9 @@ from __future__ import annotations
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, contextmanager
 from typing import Any, NamedTuple
 
 from ..errors import InputError, MotleyError
@@ -22,8 +22,13 @@ KEYS = (
 )
 STATUS, CYCLE = "status", "cycle"
 _SYNONYMS = {
-    **{"network": "pxe", "net": "pxe", "hdd": "disk", "cd": "cdrom", "dvd": "cdrom"},
-    **{"efi": "uefi", "legacy": "bios"},
+    "network": "pxe",
+    "net": "pxe",
+    "hdd": "disk",
+    "cd": "cdrom",
+    "dvd": "cdrom",
+    "efi": "uefi",
+    "legacy": "bios",
 }
 _EVENTS = 20
 
@@ -39,6 +44,14 @@ class Request(NamedTuple):
     @property
     def changes(self) -> bool:
         return self.state != STATUS or bool(self.boot) or self.fan_profile not in (None, STATUS)
+
+    def as_dict(self, usual_mode: object = None) -> dict[str, Any]:
+        """Return what `parse` reads back, fit for JSON."""
+        found = {**self._asdict(), "grace": f"{self.grace}s"}
+        if boot := found.pop("boot"):
+            found.update(boot_device=boot.device, boot_persistent=boot.persistent)
+            found["boot_mode"] = boot.mode or usual_mode
+        return found
 
 
 def parse(given: Mapping[str, Any], prefix: str = "") -> Request:
@@ -76,21 +89,36 @@ def parse(given: Mapping[str, Any], prefix: str = "") -> Request:
     )
 
 
+def blank(**more: str) -> dict[str, Any]:
+    return {"changed": False, "before": {}, "after": {}, "warnings": [], **more}
+
+
 def serve(
     bmc: Bmc, request: Request, check_mode: bool, turn: Callable[[], object] = lambda: None
 ) -> dict[str, Any]:
     """Return what was found and done. After a failure, that is `error` and what came before it."""
-    result: dict[str, Any] = {"changed": False, "before": {}, "after": {}, "warnings": []}
-    try:
-        with closing(bmc):
+    result = blank()
+    with closing(bmc):
+        with _noting(result):
             _change(bmc, request, check_mode, turn, result)
-            if request.events:
+        if request.events and result["before"]:
+            with _noting(result):
                 result["events"] = bmc.events(request.events)
-            if request.sensors:
+        if request.sensors and result["before"]:
+            with _noting(result):
                 result["sensors"] = bmc.sensors()
-    except MotleyError as error:
-        result["error"] = str(error)
     return result
+
+
+@contextmanager
+def _noting(result: dict[str, Any]) -> Iterator[None]:
+    try:
+        yield
+    except (MotleyError, OSError, ValueError, OverflowError, RecursionError) as error:
+        said = str(error)
+        if not isinstance(error, (MotleyError, OSError)):
+            said = f"The BMC's answer cannot be used ({type(error).__name__}). Update its firmware."
+        result["error"] = f"{result.get('error', '')} {said}".strip()
 
 
 def _change(
@@ -129,18 +157,16 @@ def _change(
     elif not dry:
         bmc.cycle(request.grace, turn)
     after["power"] = OFF if request.state == OFF else ON
+    result["cycled"] = request.state == CYCLE and before["power"] != OFF
 
 
-def describe(result: Mapping[str, Any], request: Request) -> tuple[str, str]:
-    """Return the two sides of a diff."""
-    after = dict(result["after"])
-    if request.state == CYCLE and result["changed"] and after.get("power") == ON:
-        after["power"] = "on, after a cycle"
-    first, second = (
-        "".join(f"{key}: {value or 'unknown'}\n" for key, value in side.items())
-        for side in (result["before"], after)
-    )
-    return first, second
+def diff(result: Mapping[str, Any], name: str) -> dict[str, str]:
+    after = {**result["after"], **({"power": "off, then on"} if result.get("cycled") else {})}
+    found = {}
+    for side, values in (("before", result["before"]), ("after", after)):
+        found[side] = "".join(f"{key}: {value or 'unknown'}\n" for key, value in values.items())
+        found[f"{side}_header"] = name
+    return found
 
 
 class Stagger:
@@ -164,4 +190,5 @@ def serve_all(
     """Serve each {connection, request}. One BMC's failure does not touch the others."""
     due = [(connect(node["connection"]), parse(node["request"])) for node in nodes.values()]
     with ThreadPoolExecutor(parallel) as pool:
-        return dict(zip(nodes, pool.map(lambda each: serve(*each, check_mode, turn), due)))
+        served = pool.map(lambda each: serve(each[0], each[1], check_mode, turn), due)
+        return dict(zip(nodes, served))

@@ -44,6 +44,7 @@ def node_state(snapshot: Snapshot, evictions: Evictions, name: str, now: float) 
         gpus=0,
         labels=marks.owned_marks(node),
         foreign=foreign,
+        boot=node["status"].get("nodeInfo", {}).get("bootID", "") if ready else None,
         worker={
             "kubelet": node.get("status", {}).get("nodeInfo", {}).get("kubeletVersion"),
             "allocatable": pods.amounts(node.get("status", {}).get("allocatable")),

@@ -17,9 +17,12 @@ from ..slurm_accounts.model import GATE_QOS
 Fields = Mapping[str, str]
 _SILENT = r"NOT_RESPONDING|\*|UNKNOWN"
 _UNHEALTHY = r"(?<!_)DOWN|FAIL|INVALID_REG|FUTURE|REBOOT|ERROR"
+_ABSENT = rf"{_SILENT}|INVALID_REG|POWERED_DOWN|POWERING_"
 _OUT = r"DRAIN|(?<!_)DOWN|FAIL|REBOOT|INVALID_REG"
 _SLURMS_OWN_REASONS = ("Not responding", "Node unexpectedly rebooted")
-_FIELD = re.compile(r"(?:^| )(NodeName|State|Gres|Partitions|AvailableFeatures|Version)=(\S*)")
+_FIELD = re.compile(
+    r"(?:^| )(NodeName|State|Gres|Partitions|AvailableFeatures|Version|SlurmdStartTime)=(\S*)"
+)
 _REASON = re.compile(r" Reason=(.*?)(?: \[[^\]\s]*@[^\]]*\]| Comment=| Extra=|\s*$)")
 _START_TIMEOUT = 90
 # When backfill starts a job that has no time limit, it gives it one of a year.
@@ -77,6 +80,7 @@ def node_state(
         jobs = {"(ending)": 0}  # An epilog may still run after its job has left the queue.
     healthy = not (_is_silent(state) or re.search(_UNHEALTHY, state))
     limits = [left for left in jobs.values() if left is not None]
+    started = fields.get("SlurmdStartTime", "")
     features = fields.get("AvailableFeatures", "").split(",")
     return NodeState(
         state=state,
@@ -94,6 +98,7 @@ def node_state(
         foreign=bool(reason and not ours and re.search("DRAIN|DOWN|FAIL", state))
         and not reason.startswith(_SLURMS_OWN_REASONS),
         asleep=is_asleep(state),
+        boot=started if started[:1].isdigit() and not re.search(_ABSENT, state) else None,
     )
 
 

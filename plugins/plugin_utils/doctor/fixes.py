@@ -52,6 +52,10 @@ def accept() -> Step:
     return playbook("accept", _HOSTS)
 
 
+def power_on() -> Step:
+    return playbook("power", _HOSTS, power_state="on")
+
+
 def give_back(**variables: str) -> Step:
     return playbook("repair", _WITH_HEAD, _HOSTS, motley_repaired="true", **variables)
 

@@ -118,6 +118,8 @@ def _way_on(purpose: str) -> tuple[str, list[Step]]:
     if purpose == "thermal":
         cool = fixes.by_hand("Restore its cooling: fans, filters and the air at the inlet.")
         return "It got too hot, and resumes by itself once it has cooled.", [cool]
+    if purpose == "power":
+        return "The playbook 'power' drained it to switch it off.", [fixes.power_on()]
     if purpose == holds.REPAIR:
         return "It is held for a technician.", [mend, fixes.give_back()]
     if purpose == holds.DIFFERS:

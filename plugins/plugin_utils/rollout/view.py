@@ -53,6 +53,10 @@ class View:
     def state(self, host: str) -> State:
         return self._states.get(self.cluster.node_name(host), _UNKNOWN)
 
+    @property
+    def node_names(self) -> set[str]:
+        return set(self._states)
+
     def is_known(self, host: str) -> bool:
         return self.cluster.node_name(host) in self._states
 
