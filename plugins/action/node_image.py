@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import base64
 import time
-from functools import cache, partial
+from functools import cached_property, partial
 from typing import Any
 
 from ansible.utils.display import Display
@@ -62,11 +62,8 @@ class ActionModule(ClusterAction):
         for order in due.images:
             if order.recipe and not refresh:
                 order.digest = orders.built(order, cluster.notes, self.stored)
-            elif order.digest and order.digest not in self.stored:
-                raise InputError(
-                    f"The image for {order} is pinned to {order.digest}, and {self.builder} has no "
-                    f"whole copy of that. Put one in {protocol.STORE}, or remove image.digest."
-                )
+            elif order.digest:
+                self._check_pin(order)
         new = [order for order in due.images if not order.digest]
         lines = [f"Would build an image for {order}." for order in new if self.check_mode]
         seconds = {} if self.check_mode else dict(self._build(o, site, refresh) for o in new)
@@ -84,6 +81,16 @@ class ActionModule(ClusterAction):
         diff = {"diff": [{"after_header": "images", **text}]} if changed and self._task.diff else {}
         return {"changed": changed, "lines": lines, "images": images, "pruned": gone, **diff}
 
+    def _check_pin(self, order: Order) -> None:
+        said = f"The image for {order} is pinned to {order.digest}"
+        if order.digest not in self.stored:
+            raise InputError(
+                f"{said}, and {self.builder} has no whole copy of that. Put one in "
+                f"{protocol.STORE}, or remove image.digest."
+            )
+        if self.stored[order.digest]["manifest"]["kind"] != protocol.COMPUTE:
+            raise InputError(f"{said}, a technician's, which runs no job. Name another.")
+
     def _unlocked(self) -> Cluster:
         cluster = self.cluster()
         refuse_if_locked(cluster.lock)
@@ -96,16 +103,17 @@ class ActionModule(ClusterAction):
         return partial(self._variable, host)
 
     def _variable(self, host: str, name: str) -> Any:
-        from_play = self._from_play(name)
-        return self.host_variable(host, name) if from_play is None else from_play
+        """A play's value outranks the inventory's. Other roles' defaults would look like one."""
+        if name in self._of_play:
+            return self._of_play[name]
+        return self.host_variable(host, name)
 
-    @cache  # noqa: B019 (an action lives for one task)
-    def _from_play(self, name: str) -> Any:
-        """A play's or a role's value outranks the inventory, and is in no host's variables."""
-        seen = None if name.startswith("ansible_") else self.variable(name)
-        return (
-            seen if seen != self.host_variable(self.task_vars["inventory_hostname"], name) else None
-        )
+    @cached_property
+    def _of_play(self) -> dict[str, Any]:
+        own = self.task_vars["hostvars"].raw_get(self.task_vars["inventory_hostname"])
+        names = [name for name in self.task_vars if name.startswith(("node_image_", "motley_"))]
+        given = [name for name in names if self.task_vars[name] not in (None, own.get(name))]
+        return {name: self.variable(name) for name in given}
 
     def _definitions(self) -> list[Any]:
         found = (self._variable(host, "motley_releases") for host in self.group("diskless"))
@@ -147,23 +155,18 @@ class ActionModule(ClusterAction):
         self, cluster: Cluster, built: Orders, pinned: set[str], keep: int, complete: bool
     ) -> tuple[bool, list[str]]:
         """The ledger lets go of an image before the store does, so it never names a pruned one."""
-        targets = {h: self._variable(h, "motley_release") for h in cluster.diskless}
-        in_use = {*catalog.needed(cluster), *catalog.assignments(cluster, targets).values()}
         changes = orders.notes_for(cluster, built, self.stored) if complete else {}
         notes = {k: v for k, v in {**cluster.notes, **changes}.items() if v is not None}
+        cluster.notes = notes
+        targets = {host: self._variable(host, "motley_release") for host in cluster.diskless}
+        assigned = [*catalog.assignments(cluster, targets).values()]
+        assigned += [order.digest for order in built.images]
+        used = {*catalog.needed(cluster), *filter(None, assigned), *pinned}
         defined = {str(k) for each in self._definitions() for k in parse_mapping(each, "")}
-        used = {digest for digest in in_use if digest} | pinned
-        safe = pruning.protected(notes, defined, used | {o.digest or "" for o in built.images})
+        safe = pruning.protected(notes, defined, used)
         gone = pruning.doomed(notes, self.stored, safe, keep)
         changes.update(pruning.forgotten(notes, gone))
-        self.warn(
-            [
-                f"{self.builder} has lost image {digest}, which the ledger names, and no build "
-                f"gives the same digest again. Copy its directory into {protocol.STORE} from "
-                "another boot server or a backup, or move its nodes to a new image with 'upgrade'."
-                for digest in sorted(safe & set(catalog.manifests(notes)) - set(self.stored))
-            ]
-        )
+        self.warn([f"{self.builder} {text}" for text in pruning.losses(notes, self.stored, safe)])
         if not self.check_mode:
             if changes:
                 events = [

@@ -21,7 +21,6 @@ CA = "/run/motley-build/ca.crt"
 ENVIRONMENT = {"INITRD": "No", "SYSTEMD_OFFLINE": "1", "TMPDIR": "/tmp", "HOME": "/root"}
 _BUNDLES = ("ssl/certs/ca-certificates.crt", "pki/tls/certs/ca-bundle.crt")
 _APT = ("trusted.gpg", "trusted.gpg.d/*", "auth.conf", "auth.conf.d/*", "preferences*")
-_DNF = ("dnf/dnf.conf", "dnf/vars/*")
 # The rest of apt's configuration is mostly hooks, whose programs the image lacks.
 _ACQUIRE = re.compile(r'^Acquire::(?:https?::|ftp::|Check-|Retries|Force|Allow).* ".+";$', re.M)
 _LOCAL = re.compile(r"\b(?:file|copy):/*(/[^\s,\]]*)")
@@ -51,8 +50,9 @@ def make(tree: Tree, system: Distribution, sources: str | None, site: sites.Site
     said = (_with_dnf if system.name == "rhel" else _with_apt)(tree, system, sources, mirrored)
     # Only now, since the image has most keys from its own packages.
     for path in local_paths(said):
-        if not tree.at(path).exists():
-            tree.lend_file(path)
+        for file in path.glob("*") if path.is_dir() and _is_keys(path) else [path]:
+            if not tree.at(file).exists():
+                tree.lend_file(file)
     return environment
 
 
@@ -72,7 +72,13 @@ def _theirs(patterns: Iterable[str]) -> list[Path]:
 
 def _lend_directories(tree: Tree, text: str) -> None:
     for path in filter(Path.is_dir, local_paths(text)):
-        tree.lend_directory(path)
+        if not _is_keys(path):
+            tree.lend_directory(path)
+
+
+def _is_keys(directory: Path) -> bool:
+    """Such as /etc/pki/rpm-gpg, where packages must be able to write."""
+    return directory.is_relative_to(ETC)
 
 
 def _require(output: Output, program: str) -> None:
@@ -107,7 +113,10 @@ def _with_apt(tree: Tree, system: Distribution, sources: str | None, mirrored: l
         storage.write(path, texts[path.name], 0o600)
     packages = ["apt", "ca-certificates", contents.python(system)[0]]
     if system.version in ("12", "22.04"):  # Later ones bring these links in base-files.
-        packages += ["usr-is-merged"] * (system.name == "debian")
+        if system.name == "debian":  # Or apt would take usrmerge, and all of Perl with it.
+            packages.append("usr-is-merged")
+            ban = "Package: usrmerge\nPin: version *\nPin-Priority: -1\n"
+            tree.lend_text("/etc/apt/preferences.d/motley-build", ban)
         for name in ("bin", "sbin", "lib", *["lib64"] * (system.arch == "x86_64")):
             storage.make_parents(tree.at(f"usr/{name}/any"))
             tree.at(name).symlink_to(f"usr/{name}")
@@ -132,12 +141,14 @@ def _with_dnf(tree: Tree, system: Distribution, sources: str | None, mirrored: l
     repositories = tree.root.parent / "sources"
     for name, text in texts.items():
         storage.write(repositories / name, text, 0o600)
+    for path in _theirs(["dnf/vars/*"]):  # Beside `reposdir`, dnf reads those of the new root.
+        tree.lend_file(path)
     for name in ("50-dracut.install", "51-dracut-rescue.install"):
         tree.lend_text(f"/etc/kernel/install.d/{name}", "#!/bin/sh\n", 0o755)
     command = [
         *("dnf", "install", "--assumeyes", "--color=never", f"--installroot={tree.root}"),
         *(f"--releasever={system.version}", f"--setopt=reposdir={repositories}"),
-        *("--setopt=install_weak_deps=0", "--setopt=tsflags=nodocs"),
+        *("--setopt=install_weak_deps=0", "--setopt=tsflags=nodocs", "--disableexcludes=main"),
         f"--setopt=module_platform_id=platform:el{system.version}",
         *("system-release", "glibc-minimal-langpack", "dnf", contents.python(system)[0]),
     ]
@@ -147,11 +158,11 @@ def _with_dnf(tree: Tree, system: Distribution, sources: str | None, mirrored: l
         path.unlink()
     for name, text in texts.items():
         tree.lend_text(f"/etc/yum.repos.d/{name}", text, 0o600)
-    for path in _theirs(_DNF):
-        tree.lend_file(path)
-    settings = storage.read(tree.at("etc/dnf/dnf.conf")) or "[main]\n"
-    own = "tsflags=nodocs\n" + f"sslcacert={CA}\n" * tree.at(CA).exists()
+    settings = storage.read(ETC / "dnf/dnf.conf") or "[main]\n"
+    # A builder may exclude its own kernel from updates.
     kept = re.sub(r"^(tsflags|exclude|excludepkgs)\s*=.*\n?", "", settings, flags=re.M)
-    own = own.partition("sslcacert")[0] if "sslcacert" in kept else own
+    own = "tsflags=nodocs\n"
+    if tree.at(CA).exists() and "sslcacert" not in kept:
+        own += f"sslcacert={CA}\n"
     tree.lend_text("/etc/dnf/dnf.conf", kept.replace("[main]\n", f"[main]\n{own}", 1), 0o600)
     return f"{said}\n{settings}"

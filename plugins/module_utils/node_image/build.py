@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 import time
 from pathlib import Path
 from typing import Any
@@ -45,7 +46,13 @@ def ensure(
             tree.at(resident.PROGRAM),
         )
         agent.install(tree.root)
+        written = [path for path in recipe["files"] if not path.startswith(("/tmp/", "/run/"))]
         _pack(tree, found, out, site)
+        if dropped := [path for path in written if not os.path.lexists(tree.at(path))]:
+            found["notices"].append(
+                f"{', '.join(dropped)} of the release's image.files did not stay in it. An image "
+                "keeps no package source, and nothing that names one host."
+            )
         system = distribution.current()
         manifest = {
             "format": 1,

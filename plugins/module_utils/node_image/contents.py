@@ -26,7 +26,7 @@ _FIRMWARE = {
 }
 _TOOLS = (
     "dmidecode ethtool iperf3 ipmitool less lsof memtester nano numactl nvme-cli pciutils "
-    "smartmontools strace stress-ng tcpdump infiniband-diags lshw rasdaemon"
+    "smartmontools strace stress-ng tcpdump infiniband-diags"
 )
 _TOOLS_BY_FAMILY = ("iputils-ping lm-sensors", "iputils lm_sensors")
 SLURM = (["slurmd", "slurm-client"], ["slurm-slurmd", "slurm"])

@@ -8,6 +8,8 @@ from .. import distribution
 from ..command import which
 from ..host_role import Need
 from ..host_roles import HOST_ROLES
+from ..netboot import protocol
+from ..node_agent import look
 from ..packages import manager
 from ..part import Data
 
@@ -18,6 +20,8 @@ def is_met(need: Need, installed: Collection[str]) -> bool:
 
 def lacking(wishes: Data, hardware: Data) -> dict[str, list[str]]:
     """On a node: name, by role, the packages that the role cannot do without."""
+    if look.note().get("kind") == protocol.TECHNICIAN:  # No role is meant to run there.
+        return {}
     system = distribution.current()
     required = [
         (role.key, need)

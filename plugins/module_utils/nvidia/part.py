@@ -6,7 +6,7 @@ from typing import Any
 
 from ..distribution import Distribution
 from ..errors import MotleyError
-from ..packages import manager
+from ..packages import frozen, manager
 from ..packages.converge import not_offered
 from ..packages.versions import matches
 from ..part import Data, Part
@@ -39,6 +39,8 @@ class Nvidia(Part):
     def check(self, wanted: Data, options: Data, survey: Data) -> None:
         node = _node(survey)
         if node.cards:
+            if survey.get("image", {}).get("running") and not self.fit(wanted, survey)["driver"]:
+                raise MotleyError(frozen.refusal(["NVIDIA's driver"]))
             parsed = parse(wanted, options, node.hardware)
             plan.check(parsed, node)
             if parsed.version:

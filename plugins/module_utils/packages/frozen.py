@@ -15,8 +15,9 @@ def is_frozen() -> bool:
 def refusal(lacking: Collection[str]) -> str:
     return (
         f"This node's image lacks {', '.join(lacking)}, and nothing is installed on a diskless "
-        "node. Run the playbook 'image', then 'upgrade'. An image gets what the node's roles and "
-        "its recorded or declared hardware need; add anything else to node_image_packages."
+        "node. Run the playbook 'image', then 'upgrade'. An image gets what the node's roles need, "
+        "and drivers for the hardware that is declared or that 'discover' has recorded; add "
+        "anything else to node_image_packages."
     )
 
 

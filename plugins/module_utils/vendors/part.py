@@ -11,6 +11,7 @@ from typing import Any
 from .. import storage
 from ..distribution import Distribution
 from ..errors import InputError, MotleyError
+from ..packages import frozen
 from ..part import Data, Part
 from ..values import parse_flag, parse_mapping
 from . import devices, offers, versions
@@ -86,7 +87,9 @@ class VendorPart(Part):
         return {**has, **given}
 
     def check(self, wanted: Data, options: Data, survey: Data) -> None:
-        self.plan(wanted, options, survey)
+        recipe = self.plan(wanted, options, survey)
+        if self.drivers and survey.get("image", {}).get("running") and not self.fit(wanted, survey):
+            frozen.refuse(list(recipe.held))
 
     def read(self, options: Data) -> dict[str, Any]:
         """Check the role's variables, and return those that a release may also set."""

@@ -158,7 +158,7 @@ def slurm_warnings(cluster: Cluster, orders: Orders, stored: Data) -> list[str]:
     served = next((major(has[host]) for host in cluster.layout.controllers if host in has), None)
     found = []
     for order in orders.images:
-        manifest = stored[order.digest]["manifest"] if order.digest in stored else {}
+        manifest = stored[order.digest or ""]["manifest"]
         version = manifest.get("slurm")
         unnamed = version and not slurm_versions.of(manifest["stack"])
         if served and unnamed and major(version) not in window(served):

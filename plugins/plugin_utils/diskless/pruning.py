@@ -7,6 +7,7 @@ import re
 from collections.abc import Collection, Mapping
 from typing import Any
 
+from ...module_utils.netboot import protocol
 from . import catalog
 
 Data = Mapping[str, Any]
@@ -38,6 +39,19 @@ def doomed(notes: Data, stored: Data, safe: Collection[str], keep: int) -> list[
     spare.sort(key=lambda digest: (-stored[digest]["manifest"]["built"], digest))
     lost = [digest for digest in recorded if digest not in stored and digest not in safe]
     return sorted([*spare[keep:], *lost])
+
+
+def losses(notes: Data, stored: Data, safe: Collection[str]) -> list[str]:
+    """Say, after the builder's name, which recorded images it has no whole copy of."""
+    needed = (
+        f"No build gives the same digest again. Copy its directory into {protocol.STORE} from "
+        "another boot server or a backup, or move its nodes to a new image with 'upgrade'."
+    )
+    return [
+        f"has lost image {digest}, which the ledger names. "
+        + (needed if digest in safe else "No node needs it any longer.")
+        for digest in sorted(catalog.manifests(notes).keys() - stored.keys())
+    ]
 
 
 def forgotten(notes: Data, gone: Collection[str]) -> dict[str, Any]:

@@ -20,6 +20,7 @@ import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from ...module_utils.cards import CARDS
 from ...module_utils.distribution import Distribution
 from ...module_utils.errors import InputError
 from ...module_utils.host_role import Groups, HostRole, Need
@@ -30,8 +31,9 @@ from ...module_utils.node_image.inside.drivers import VENDORS
 from ...module_utils.nvidia import options as nvidia_options
 from ...module_utils.nvidia import plan as nvidia_plan
 from ...module_utils.nvidia import support
+from ...module_utils.nvidia.part import PART as NVIDIA
 from ...module_utils.packages.versions import NAME
-from ...module_utils.parts import KERNEL, NVIDIA, section, with_section
+from ...module_utils.parts import section, with_section
 from ...module_utils.values import parse_names
 from ...module_utils.vendors import devices
 from .. import releases
@@ -82,7 +84,7 @@ def compute(
     options["nvidia"] = _given(variable, "nvidia", (*_NVIDIA, *nvidia_options.TOOLS))
     parts = [part for part in (NVIDIA, *VENDORS) if part.applies(hardware, options[part.key])]
     own: Data = {"driver": None, "packages": stack["packages"]}
-    for key in (KERNEL.key, "slurm", *(part.key for part in parts)):
+    for key in ("kernel", "slurm", *(part.key for part in parts)):
         own = with_section(own, key, section(stack, key))
     _check(own, options, hardware, system)
     nics = [
@@ -171,8 +173,8 @@ def _card(found: Data) -> dict[str, Any]:
         card["pci_id"] = min(cards_named(found["model"]), default=None)
     card["vendor"] = card["vendor"] or _PCI_VENDORS.get((card["pci_id"] or "")[:4])
     card["kind"] = card["kind"] or "gpu"
-    card["family"] = None if card["pci_id"] in support.CARDS else card["family"]
-    if card["vendor"] == "amd" and card["pci_id"] not in support.CARDS:
+    card["family"] = None if card["pci_id"] in CARDS else card["family"]
+    if card["vendor"] == "amd" and card["pci_id"] not in CARDS:
         card.update(known=bool(found.get("known", True)), target=found.get("target"))
     usual = {None, *(name for part in VENDORS for name in part.drivers), "dfl-pci"}
     foreign = card["kind"] == "fpga" and found.get("driver") not in usual

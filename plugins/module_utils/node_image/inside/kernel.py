@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection
+from contextlib import suppress
 from pathlib import Path
 
 from ... import storage
@@ -10,7 +11,7 @@ from ...command import run
 from ...distribution import Distribution
 from ...errors import MotleyError
 from ...kernel import images
-from ...packages import manager
+from ...packages import manager, repositories
 from ...packages.converge import Wanted, converge
 from .. import contents
 from .slimming import FIRMWARE
@@ -43,12 +44,14 @@ def install(version: str | None, system: Distribution) -> str:
 def install_firmware(system: Distribution, named: Collection[str]) -> tuple[list[str], list[str]]:
     """Return notices, and the files that may go again: none if the site named such a package."""
     names = contents.firmware(system)
+    if system.name == "debian" and not any(manager.available(names).values()):
+        with suppress(MotleyError):  # A flat repository has no components.
+            repositories.components(["non-free-firmware"], False)
     offered = [name for name, versions in manager.available(names).items() if versions]
     if not offered:
-        where = "non-free-firmware" if system.name == "debian" else "a source that has it"
         notice = (
             f"It has no firmware for network cards, since the repositories lack {names[0]}. If a "
-            f"node's card needs some, add {where} to the builder."
+            f"node's card needs some, add a source that has it to the builder."
         )
         return [notice], []
     converge(Wanted(offered), False)
