@@ -5,6 +5,8 @@ from __future__ import annotations
 import errno
 import json
 import random
+import socket
+import struct
 from concurrent.futures import ThreadPoolExecutor
 from http.client import HTTPConnection, HTTPException
 from pathlib import Path
@@ -17,6 +19,8 @@ MOST_BYTES = 32 << 20
 _TIMEOUT = 10
 # Below those of NFS's client, and clear of those that firewalls know.
 _PORTS = range(700, 860)
+# Each port would stay taken for a minute after an ordinary close.
+_AT_ONCE = struct.pack("ii", 1, 0)
 
 
 class Answer(NamedTuple):
@@ -68,6 +72,8 @@ class Servers:
         for port in random.sample(_PORTS, len(_PORTS)):
             link = HTTPConnection(where.netloc, timeout=_TIMEOUT, source_address=(own, port))
             try:
+                link.connect()
+                link.sock.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, _AT_ONCE)
                 method = "GET" if body is None else "PUT"
                 link.request(method, where.path + path, body, {"Connection": "close"})
                 response = link.getresponse()
