@@ -183,12 +183,12 @@ get() {
             had=$has
         done
         echo "it stalled after $has bytes" >>"$2.log"
-        kill $getter
+        kill -9 $getter
     ) >/dev/null 2>&1 &
     watcher=$!
     wait $getter 2>/dev/null
     status=$?
-    kill $watcher 2>/dev/null
+    kill -9 $watcher 2>/dev/null
     wait $watcher 2>/dev/null
     why=$(tr '\n' ' ' <"$2.log")
     rm -f "$2.log"

@@ -65,7 +65,7 @@ def _number(table: Rows, name: str, wanted: str, database: str) -> str:
 
 
 def _merged(database: str, old: list[str], change: Mapping[str, Any]) -> list[str]:
-    row = old + change["row"][len(old) :]
+    row: list[str] = old + change["row"][len(old) :]
     for index in change["fields"]:
         field = change["row"][index]
         if index in _MEMBERS.get(database, ()):
