@@ -62,7 +62,7 @@ class Ipmi(Bmc):
         return wanted._replace(mode=wanted.mode or "uefi")  # IPMI cannot leave it open.
 
     def _send_boot(self, wanted: Boot) -> None:
-        # Raw, since ipmitool before 1.8.19 drops one of options=efiboot,persistent.
+        # Raw, so that the flags do not depend on how a version of ipmitool combines its options.
         flags = _VALID | _PERSISTENT * bool(wanted.persistent) | _EFI * (wanted.mode == "uefi")
         # Parameter 3 keeps the choice beyond 60 s, and 4 has the firmware read it anew.
         for optional in ((3, 0x08), (4, 0x01, 0x01)):

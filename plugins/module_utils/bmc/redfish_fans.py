@@ -46,7 +46,7 @@ def _places(
         if dig(manager, "Oem", "OpenBmc", "Fan") and (path := link(manager)):
             yield path, ["Oem", "OpenBmc", "Fan", "Profile"], ()
         for path in map(link, listed(manager, "Links", "Oem", "Dell", "DellAttributes")):
-            if path and path.endswith("/System.Embedded.1"):
+            if path and "System.Embedded.1" in path.split("/"):
                 yield path, ["Attributes", "ThermalSettings.1.ThermalProfile"], _DELL
     for chassis in related(http, system, "Chassis"):
         if path := link(chassis, "Thermal"):
