@@ -192,8 +192,8 @@ class ActionModule(ClusterAction):
         by = ", ".join(filter(None, [f"by {self.operator}", self._reason]))
         drained = self._holds.drain({h: f"{self._requests[h].state}, {by}"[:200] for h in hosts})
         for host in [] if self.check_mode else guarded:
-            state = self._holds.state(host)
-            if problem := state and power.unsafe(state):
+            now = self._holds.state(host)
+            if problem := now and power.unsafe(now):
                 results[host] = request.blank(error=f"{problem}. Its power was left on.")
                 results[host]["before"] = results[host]["after"] = {"power": was[host]}
         return drained

@@ -6,9 +6,9 @@ import socket
 import sys
 
 import pytest
-
 from ansible_collections.motley.cluster.plugins.module_utils.fence import fence_of
 from ansible_collections.motley.cluster.plugins.module_utils.ledger import Ledger
+
 from tests.lab.bmc import PASSWORD, USER
 from tests.lab.files import write
 from tests.support.bmc import Rack
