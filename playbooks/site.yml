@@ -5,6 +5,9 @@
 - name: Check the Kubernetes workers
   ansible.builtin.import_playbook: plays/workers_check.yml
 
+- name: Check the boot servers
+  ansible.builtin.import_playbook: plays/boot_check.yml
+
 - name: Check the monitoring hosts
   ansible.builtin.import_playbook: plays/monitoring_check.yml
 
@@ -55,6 +58,11 @@
     - name: Leave retired nodes alone
       ansible.builtin.meta: end_host
       when: inventory_hostname in __release_plan.retired
+
+    - name: Check the diskless nodes
+      ansible.builtin.import_role:
+        name: motley.cluster.node_agent
+        tasks_from: check
 
     - name: Check Slurm
       ansible.builtin.import_role:
@@ -149,6 +157,11 @@
       run_once: true
       when: not __motley_recovering | default(false)
 
+    - name: Keep the diskless nodes' configuration for their next boot
+      ansible.builtin.import_role:
+        name: motley.cluster.node_agent
+        tasks_from: apply
+
     - name: Run the gates on new and repaired nodes
       ansible.builtin.include_tasks: tasks/join.yml
       when: inventory_hostname in __slurm_config.gated
@@ -157,6 +170,9 @@
       ansible.builtin.import_role:
         name: motley.cluster.discovery
         tasks_from: let_sleep
+
+- name: Configure the boot servers
+  ansible.builtin.import_playbook: plays/boot.yml
 
 - name: Configure the Kubernetes workers
   ansible.builtin.import_playbook: plays/workers.yml

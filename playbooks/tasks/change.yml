@@ -47,6 +47,11 @@
       when:
         - (__motley_step.work[inventory_hostname].apply or {}).slurm.version is defined
         - inventory_hostname not in __motley_step.images
+
+    - name: Keep a diskless node's configuration for its next boot
+      ansible.builtin.import_role:
+        name: motley.cluster.node_agent
+        tasks_from: apply
   rescue:
     - name: Keep the error for the verdict
       ansible.builtin.set_fact:

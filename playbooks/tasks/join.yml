@@ -5,6 +5,11 @@
   motley.cluster.node_program:
     fence: "{{ __motley_fence }}"
 
+- name: Keep that for a diskless node's next boot
+  ansible.builtin.import_role:
+    name: motley.cluster.node_agent
+    tasks_from: apply
+
 - name: Discover the node as it now runs
   motley.cluster.survey:
   register: __discovery_result

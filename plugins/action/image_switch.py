@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from ..action_utils import switching
+from ..action_utils import sleepers, switching
 from ..action_utils.cluster import ClusterAction
 from ..module_utils.errors import MotleyError
 from ..module_utils.ledger import refuse_if_locked
@@ -100,7 +100,7 @@ class ActionModule(ClusterAction):
         return bool(due)
 
     def _arrive(self, cluster: Cluster, images: Mapping[str, str]) -> None:
-        cycled = switching.silent(self, images)
+        cycled = {*sleepers.settle(self, list(images)), *switching.silent(self, images)}
         if errors := self._switch(images, cluster.fence, cycled=cycled, blank=True):
             said = by_message([(host, f"{text}.") for host, text in errors.items()])
             raise MotleyError(f"{' '.join(said)} Look at its console, and run this again.")

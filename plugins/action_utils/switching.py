@@ -32,6 +32,13 @@ def check(action: ClusterAction, view: View, hosts: Sequence[str]) -> list[str]:
         return []
     timeout(action)
     boot.refuse_unfit(view.cluster, action, images)
+    try:
+        for server in boot.servers(action):
+            boot.send(action, server, "check_ins", {"keys": []})
+    except MotleyError as error:
+        raise MotleyError(
+            f"Nothing was drained, since every boot server must learn of each new image. {error}"
+        ) from None
     text = "has no bmc_address, so it must be reset by hand if its new image does not boot."
     return by_message([(host, text) for host in images if not bmc.has(action, host)])
 
@@ -81,7 +88,7 @@ def silent(action: ClusterAction, hosts: Collection[str]) -> list[str]:
 
     def is_heard(host: str) -> bool:
         name = "node_agent_interval"
-        interval = parse_duration(action.host_variable(host, name) or 30, f"{host}: {name}")
+        interval = parse_duration(action.host_variable(host, name) or "30s", f"{host}: {name}")
         return host in said and bool(said[host]["age"] <= 3 * interval + 30)
 
     return [host for host in hosts if not is_heard(host)]
