@@ -81,6 +81,7 @@ def install(part: VendorPart, wanted: Data, options: Data, survey: Data) -> Reci
     has = offers.installed()
     offers.prepare(recipe, options.get("site"), bool(offers.unmet(recipe, has)), False)
     converge(offers.resolve(part.key, recipe, has, survey[part.key]["kernel"]), False)
+    _write_files(part.key, recipe, None, False)  # So that the linker's cache is the image's own.
     return recipe
 
 

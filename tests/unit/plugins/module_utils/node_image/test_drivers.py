@@ -3,6 +3,7 @@ from ansible_collections.motley.cluster.plugins.module_utils import distribution
 from ansible_collections.motley.cluster.plugins.module_utils.errors import MotleyError
 from ansible_collections.motley.cluster.plugins.module_utils.node_image.inside import drivers
 from ansible_collections.motley.cluster.plugins.module_utils.nvidia import kernel_modules, state
+from ansible_collections.motley.cluster.plugins.module_utils.vendors import devices
 from ansible_collections.motley.cluster.plugins.plugin_utils import releases
 from ansible_collections.motley.cluster.plugins.plugin_utils.declared import parse_declared
 from ansible_collections.motley.cluster.plugins.plugin_utils.diskless import recipes
@@ -29,6 +30,7 @@ def tree(monkeypatch, tmp_path):
         (distribution, "current", lambda: DEBIAN),
         (state, "MODULES", tmp_path / "module"),
         (kernel_modules, "BLACKLIST", tmp_path / "blacklist"),
+        (devices, "ROOT", tmp_path),
         (reboot, "NOTES", tmp_path / "reboot"),
         (dkms, "MODULES", tmp_path / "lib"),
         (dkms.dkms_signing, "is_enforced", lambda: False),
