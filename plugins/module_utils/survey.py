@@ -19,6 +19,7 @@ from .host_roles import HOST_ROLES
 from .kernel import part as kernel
 from .keys import jwt, rotation
 from .node_image import needs
+from .node_agent import look as agent
 from .packages import frozen, manager, repositories
 from .packages.converge import not_offered, pinned_names
 from .packages.versions import matches
@@ -77,6 +78,7 @@ def software(
         "keys": rotation.survey(),
         "site": marks.look(),
         "resident": resident.look(),
+        "node_agent": agent.look() if found["image"]["running"] else None,
         "time": time.time(),
     }
 
