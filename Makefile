@@ -10,7 +10,7 @@ help:
 	@echo "make demo [KEEP=1]       discover, configure and upgrade a lab on this machine"
 	@echo "make test                linters, unit and integration tests, scenario default"
 	@echo "make lab SCENARIO=name   one scenario: $(filter-out shared conftest.py __pycache__,$(notdir $(wildcard molecule/*)))"
-	@echo "make bench               time the planner on 10,000 nodes, and the health check"
+	@echo "make bench               time the planner on 10,000 nodes, the health check and a boot server"
 
 setup:
 	@tools/setup.sh tests/lab/apt-packages.txt
@@ -42,6 +42,7 @@ integration: setup-tests
 
 lab: setup
 	@$(if $(filter vm kubernetes,$(SCENARIO)),tools/setup.sh tests/lab/vm/apt-packages.txt)
+	@$(if $(filter diskless,$(SCENARIO)),tools/setup.sh tests/apt-packages.txt tests/lab/diskless/apt-packages.txt)
 	@echo "==> Running scenario $(SCENARIO)"
 	@$(AS_ROOT) molecule test --scenario-name $(SCENARIO) </dev/null
 

@@ -18,8 +18,8 @@ from .hardware.table import parse_table
 from .host_roles import HOST_ROLES
 from .kernel import part as kernel
 from .keys import jwt, rotation
-from .node_image import needs
 from .node_agent import look as agent
+from .node_image import needs
 from .packages import frozen, manager, repositories
 from .packages.converge import not_offered, pinned_names
 from .packages.versions import matches
