@@ -116,7 +116,9 @@ class ActionModule(ClusterAction):
         return {**found, "user": config.settings["slurmuser"]}
 
     def _refuse_sleepers(self, what: str, how: str) -> None:
-        if asleep := sleepers.unclaimed(sleepers.look(self)):
+        # A dry run has woken nobody.
+        woken = (self.variable("__motley_sleep") or {}).get("left_out", {})
+        if asleep := [h for h in sleepers.unclaimed(sleepers.look(self)) if h not in woken]:
             raise InputError(
                 f"{compress(asleep)}: asleep, and this run would turn off {what}, which they need "
                 f"to come back. Have them woken first: run once with {how}."

@@ -90,7 +90,7 @@ def settle(action: ClusterAction, hosts: Collection[str]) -> Mapping[str, str]:
     """Wait until Slurm is switching none of the hosts off, and return those that sleep.
 
     After that, a drained one can be switched on through its BMC, and stays on: it need not run
-    slurmd, and power saving neither cycles it nor times it out.
+    slurmd, and power saving neither switches it nor times it out.
     """
     while switch(action) is not None:
         asleep = {host: state for host, state in look(action)["asleep"].items() if host in hosts}

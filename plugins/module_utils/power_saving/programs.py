@@ -25,7 +25,7 @@ def log(text: str) -> None:
 
 
 def _each(
-    names: Sequence[str], act: Callable[[str, Bmc], object], spacing: float = 0, tries: int = 1
+    names: Sequence[str], act: Callable[[Bmc], object], spacing: float = 0, tries: int = 1
 ) -> dict[str, str]:
     """Act on each node's BMC, and return the errors by node."""
     credentials = nodes.load(paths.CREDENTIALS)
@@ -36,7 +36,7 @@ def _each(
         for left in reversed(range(tries)):
             try:
                 with closing(bmc.connect(credentials[name])) as it:
-                    act(name, it)
+                    act(it)
                 break
             except MotleyError as error:
                 if not left:
@@ -69,20 +69,15 @@ def suspend(names: Sequence[str]) -> bool:
             due.append(name)
     # It must be off by the time that Slurm may ask for it again, so there is no second try.
     grace = nodes.number(nodes.settings()["SuspendTimeout"]) // 2
-    return not _each(due, lambda _, it: it.off(grace))
+    return not _each(due, lambda it: it.off(grace))
 
 
 def resume(names: Sequence[str]) -> bool:
     found = nodes.read()
 
-    def start(name: str, it: Bmc) -> None:
-        if it.state() == "off":
-            it.on()
-        elif not found[name].has("DRAIN"):
-            it.cycle()  # Slurm waits for a boot that is later than its request.
-
     rate = nodes.load(paths.PLAN)["wake_rate"]
-    errors = _each(names, start, 60 / rate, _TRIES)
+    # One that is on already is cycled, since Slurm waits for a boot that is later than its request.
+    errors = _each(names, lambda it: it.cycle(), 60 / rate, _TRIES)
     for name, why in errors.items():
         if not found[name].has("DRAIN"):
             # Its jobs go back to the queue now, and not at ResumeTimeout.
@@ -97,4 +92,4 @@ def fail(names: Sequence[str]) -> bool:
         log(f"{name} did not register within ResumeTimeout.")
         if name in out:
             nodes.update([name], *out[name])
-    return not _each([name for name in names if name not in out], lambda _, it: it.off(0))
+    return not _each([name for name in names if name not in out], lambda it: it.off(0))

@@ -22,22 +22,20 @@ WAKING = "IDLE+NOT_RESPONDING+POWERING_UP"
 
 class Switch:
     def __init__(self):
-        self.power, self.done, self.dead = "on", [], False
+        self.done, self.dead = [], False
         self.asked = self.close = lambda: None
 
     def state(self):
         if self.dead:
             raise MotleyError("no route to the BMC")
         self.asked()
-        return self.power
-
-    def on(self):
-        self.done.append("on")
+        return "on"
 
     def off(self, grace):
         self.done.append(f"off within {grace}")
 
     def cycle(self):
+        self.state()
         self.done.append("cycle")
 
 
@@ -151,22 +149,9 @@ def test_only_a_sleeper_that_was_switched_on_by_hand_is_resumed(ctl):
     assert ctl.round() == ["n1 State=RESUME"]
 
 
-@pytest.mark.parametrize(
-    ("state", "power", "done"),
-    [
-        pytest.param(WAKING, "off", ["on"], id="off"),
-        pytest.param(WAKING, "on", ["cycle"], id="never went off"),
-        pytest.param(f"{WAKING}+DRAIN", "on", [], id="somebody is at work on it"),
-    ],
-)
-def test_waking(ctl, state, power, done):
-    ctl.nodes["n1"], ctl.bmcs["n1"].power = state, power
-    assert programs.resume(["n1"])
-    assert ctl.bmcs["n1"].done == done
-
-
 def test_a_wake_is_staggered(ctl):
-    programs.resume(["n1", "n2"])
+    assert programs.resume(["n1", "n2"])
+    assert [each.done for each in ctl.bmcs.values()] == [["cycle"], ["cycle"]]
     assert sum(ctl.pauses) == 10
 
 
