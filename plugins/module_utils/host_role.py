@@ -21,7 +21,7 @@ class Need(NamedTuple):
 
     names: Sequence[str]  # The first that is offered is taken.
     required: bool = True  # If not, the role does without where none is offered.
-    programs: Sequence[str] = ()  # One of these will do instead, wherever it comes from.
+    programs: Sequence[str] = ()  # Or patterns of paths. One will do, wherever it comes from.
     units: Sequence[str] = ()  # Its own services, which stay off until the role starts them.
     files: Mapping[str, str] = {}  # What the role writes only along with installing it.
     repository: Repository | None = None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import glob
 from collections.abc import Collection
 
 from .. import distribution
@@ -15,7 +16,8 @@ from ..part import Data
 
 
 def is_met(need: Need, installed: Collection[str]) -> bool:
-    return any(name in installed for name in need.names) or any(map(which, need.programs))
+    shown = (glob.glob(each) if each.startswith("/") else which(each) for each in need.programs)
+    return any(name in installed for name in need.names) or any(shown)
 
 
 def lacking(wishes: Data, hardware: Data) -> dict[str, list[str]]:

@@ -76,7 +76,7 @@ class SlurmHost(HostRole):
 
     def needs(self, wanted: Data, hardware: Data, system: Distribution) -> list[Need]:
         rpm = system.name == "rhel"
-        found = [Need([names[rpm]]) for need, (_, *names) in _NEEDS.items() if wanted[need]]
+        found = [Need([names[rpm]], True, by) for k, (by, *names) in _NEEDS.items() if wanted[k]]
         return found + [Need(["logrotate"], False)] * bool(wanted["logs"])
 
     def check(self, survey: Data) -> None:

@@ -2,8 +2,10 @@ import pytest
 from ansible_collections.motley.cluster.plugins.module_utils import distribution, survey
 from ansible_collections.motley.cluster.plugins.module_utils.amdgpu.part import PART as AMDGPU
 from ansible_collections.motley.cluster.plugins.module_utils.errors import MotleyError
+from ansible_collections.motley.cluster.plugins.module_utils.host_role import Need
 from ansible_collections.motley.cluster.plugins.module_utils.netboot import protocol
 from ansible_collections.motley.cluster.plugins.module_utils.node_agent import look
+from ansible_collections.motley.cluster.plugins.module_utils.node_image import needs
 from ansible_collections.motley.cluster.plugins.module_utils.nvidia.part import PART as NVIDIA
 from ansible_collections.motley.cluster.plugins.module_utils.packages import manager, repositories
 from ansible_collections.motley.cluster.plugins.module_utils.packages.converge import (
@@ -81,6 +83,13 @@ def test_the_survey_refuses_a_role_that_cannot_do_without(
     found = survey.host_roles(wishes, {})
     errors = [each["error"].partition(", and")[0] for each in found.values() if each]
     assert errors == ([f"This node's image lacks {lacking}"] if lacking else [])
+
+
+def test_another_packages_file_meets_a_need(tmp_path):
+    need = Need(["libpam-slurm-adopt"], True, [f"{tmp_path}/*.so"])
+    assert not needs.is_met(need, [])
+    (tmp_path / "pam_slurm_adopt.so").touch()
+    assert needs.is_met(need, [])
 
 
 @pytest.mark.parametrize(
