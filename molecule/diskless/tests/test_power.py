@@ -28,6 +28,8 @@ def _left_in_service(lab):
     if not is_on(lab, NODE):
         power(lab, "on")
     lab.run("ctl", f"scontrol update NodeName={NODE} State=RESUME", check=False)
+    idle = f"until sinfo --noheader --nodes {NODE} --format %T | grep -qx idle; do sleep 1; done"
+    lab.run("ctl", "timeout 60 bash", input=idle)
 
 
 def test_a_node_with_a_job_keeps_its_power_unless_forced(lab):

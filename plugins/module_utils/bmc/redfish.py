@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from functools import cached_property
 from typing import Any
 from urllib.parse import unquote
 
@@ -33,12 +32,18 @@ class Redfish(Bmc):
     def __init__(self, access: Access) -> None:
         super().__init__(access)
         self._http = Transport(access)
+        self._found: str | None = None
 
     def close(self) -> None:
         self._http.close()
 
-    @cached_property
+    @property
     def _path(self) -> str:
+        # Before Python 3.12, cached_property has one lock for all BMCs.
+        self._found = self._found or self._find()
+        return self._found
+
+    def _find(self) -> str:
         collection = link(self._http.get("/redfish/v1/"), "Systems") or "/redfish/v1/Systems"
         paths = [path for each in self._http.members(collection) if (path := link(each))]
         by_id = {unquote(path.rstrip("/").rpartition("/")[2]): path for path in paths}

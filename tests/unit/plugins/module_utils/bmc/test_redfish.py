@@ -133,6 +133,17 @@ def test_answers(service, script, error):
     assert error in result["error"] if error else result["after"] == {"power": "on"}
 
 
+def test_a_slow_bmc_holds_up_no_other(start, monkeypatch):
+    both, answer = threading.Barrier(2, timeout=3), Handler.answer
+    monkeypatch.setattr(Handler, "do_GET", lambda self: (both.wait(), answer(self)))
+    nodes = {
+        name: {"connection": {"address": start().url, "user": "u", "password": "p"}, "request": {}}
+        for name in "ab"
+    }
+    served = request.serve_all(nodes, False, 2, request.Stagger(1, 0))
+    assert [each["after"] for each in served.values()] == [{"power": "on"}] * 2
+
+
 def test_a_kept_connection_may_have_been_closed(service):
     service.hangs_up = True
     assert serve(service, state="off")["after"] == {"power": "off"}
