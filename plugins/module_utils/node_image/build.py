@@ -88,7 +88,8 @@ def _fill(tree: Tree, recipe: Data, filler: bytes, site: Site) -> dict[str, Any]
     output = tree.run(command, environment, json.dumps({"recipe": recipe, "site": site}))
     if output.code:
         hint = " (The builder may not mount, so /proc and /dev are missing while it builds.)"
-        raise MotleyError(redacted(output.complaint) + hint * (not tree.can_mount))
+        suspect = not tree.can_mount and "Nothing was installed" not in output.complaint
+        raise MotleyError(redacted(output.complaint) + hint * suspect)
     tree.take_back()
     found: dict[str, Any] = json.loads(output.out.splitlines()[-1])
     return found
