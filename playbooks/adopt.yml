@@ -39,3 +39,8 @@
         step: keep
       delegate_to: "{{ __discovery_layout.state_host }}"
       run_once: true
+
+    - name: Let the nodes sleep again
+      ansible.builtin.import_role:
+        name: motley.cluster.discovery
+        tasks_from: let_sleep

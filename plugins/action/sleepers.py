@@ -62,12 +62,13 @@ class ActionModule(ClusterAction):
         switch = sleepers.switch(self)
         if switch is None:
             return nothing
-        mine = self._nodes()
+        mine = [host for host in self._nodes() if host in named or not named]
+        lease: dict[str, Any] = {"on": True, "holder": sleepers.holder(self, purpose)}
         try:
-            found = sleepers.look(self, mine)
+            found = sleepers.look(self, mine, lease["holder"])
         except MotleyError as error:
             # A controller that is new, lost or stopped is for the playbook to deal with.
-            return {**nothing, "on": True, "lines": [f"Slurm cannot say who sleeps: {error}"]}
+            return {**nothing, **lease, "lines": [f"Slurm cannot say who sleeps: {error}"]}
         stays = "stays on, since the controller does not reach its BMC: {}"
         self.warn(by_message([(h, stays.format(why)) for h, why in found["silent"].items()]))
         asleep = [host for host in mine if host in found["asleep"]]
@@ -91,7 +92,7 @@ class ActionModule(ClusterAction):
             # In any other playbook it fails, like every host that should answer and does not.
             left_out.update(failed)
             rest += failed
-        result = {"on": True, "asleep": dict.fromkeys(rest, True), "left_out": left_out}
+        result = {**lease, "asleep": dict.fromkeys(rest, True), "left_out": left_out}
         result["planned"] = self.check_mode and bool(due)
         if purpose in _ROLLOUTS and len(rest) == len(self.batch):
             status = "planned" if result["planned"] else "partial" if left_out else "done"

@@ -12,7 +12,6 @@ from ..module_utils.values import parse_flag
 from ..plugin_utils import slurm_power
 from ..plugin_utils.hostlist import abbreviate
 from . import bmc, remote
-from .base import whoami
 from .cluster import ClusterAction
 
 LEASE = 3600  # Seconds for which a killed run still keeps nodes awake.
@@ -57,14 +56,23 @@ def _ask(action: ClusterAction, **args: Any) -> dict[str, Any]:
     return remote.call(action, action.group("slurm_controller")[0], "sleepers", **args)
 
 
-def look(action: ClusterAction, keep: Collection[str] | None = None) -> dict[str, Any]:
+def holder(action: ClusterAction, purpose: str) -> str:
+    """Name a lease, so that a run which is repeated takes over that of the one that failed."""
+    return f"{purpose} of {action.variable('ansible_limit') or 'all'}, by {action.operator}"
+
+
+def look(
+    action: ClusterAction, keep: Collection[str] | None = None, name: str | None = None
+) -> dict[str, Any]:
     """Return each state of those `asleep`, those of them `claimed`, and the `silent` BMCs.
 
-    First, `keep` becomes the hosts that this run lets nobody power down.
+    First, `keep` becomes the hosts that this run lets nobody power down, by the lease that it
+    has, or that has this `name`.
     """
     if keep is None:
         return _ask(action)
-    return _ask(action, keep=sorted(keep), holder=whoami(), seconds=LEASE)
+    name = name or (action.variable("__motley_sleep") or {}).get("holder")
+    return _ask(action, keep=sorted(keep), holder=name or holder(action, "visit"), seconds=LEASE)
 
 
 def unclaimed(found: Mapping[str, Any]) -> list[str]:
@@ -81,7 +89,7 @@ def wake(action: ClusterAction, hosts: Collection[str]) -> dict[str, str]:
     failed: dict[str, str] = {}
     while True:
         found = _ask(action, wake=sorted(hosts), seconds=_SLICE)
-        failed.update(found["failed"])
+        failed.update(found["down"])
         if not found["waking"] or time.monotonic() - began > found["patience"]:
             return {**failed, **found["waking"]}
 

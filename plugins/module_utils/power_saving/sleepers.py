@@ -30,7 +30,7 @@ def look() -> dict[str, Any]:
 
 
 def wake(hosts: Collection[str], seconds: int) -> dict[str, Any]:
-    """Wait so long. Return who is still `waking`, who has `failed`, and Slurm's own `patience`."""
+    """Wait so long. Return who is still `waking`, who is `down`, and Slurm's own `patience`."""
     mine: dict[str, tuple[str, Node]] = {}
 
     def woken() -> bool:
@@ -51,7 +51,7 @@ def wake(hosts: Collection[str], seconds: int) -> dict[str, Any]:
     rate = nodes.number(settings["ResumeRate"])
     return {
         "waking": {host: str(node) for host, (_, node) in mine.items() if node.asleep},
-        "failed": {
+        "down": {
             host: str(node)
             for host, (_, node) in mine.items()
             if node.has("DOWN") and node.has("POWERED_DOWN", "POWERING_UP")

@@ -146,3 +146,9 @@
       ansible.builtin.include_role:
         name: motley.cluster.discovery
         tasks_from: record
+
+- name: Let the nodes sleep again
+  ansible.builtin.include_role:
+    name: motley.cluster.discovery
+    tasks_from: let_sleep
+  when: not __motley_checked | default(false)

@@ -178,14 +178,14 @@ def test_a_node_that_does_not_register_gets_its_drain_back_or_goes_off(ctl):
         pytest.param("IDLE+POWERING_DOWN", [], "waking", id="Slurm would ignore it"),
         pytest.param(WAKING, [], "waking", id="Slurm would start again"),
         pytest.param("IDLE", [], None, id="awake"),
-        pytest.param("DOWN+POWERED_DOWN Reason=ResumeTimeout reached [s@9]", [], "failed", id="no"),
+        pytest.param("DOWN+POWERED_DOWN Reason=ResumeTimeout reached [s@9]", [], "down", id="no"),
     ],
 )
 def test_a_playbook_wakes_a_host(ctl, state, orders, outcome):
     ctl.nodes.update(n1=state, n2=OFF)
     found = sleepers.wake({"n1.lan"}, 0)
     assert ctl.orders() == orders
-    assert [key for key in ("waking", "failed") if found[key]] == [outcome] * bool(outcome)
+    assert [key for key in ("waking", "down") if found[key]] == [outcome] * bool(outcome)
 
 
 def test_a_drained_sleeper_is_somebodys(ctl):
