@@ -123,8 +123,9 @@ raise() {
         # Duplicates were refused with the inventory, and a failed detection would last for good.
         put 0 "/proc/sys/net/ipv6/conf/$1/accept_dad"
         put 1 "/proc/sys/net/ipv6/conf/$1/keep_addr_on_down"
-        # The servers know a node by its address, so it must not send from one of its own making.
-        put 0 "/proc/sys/net/ipv6/conf/$1/autoconf"
+        # An advertised prefix would add an address that the servers do not know, and would let
+        # the route to the subnet expire when they are down.
+        put 0 "/proc/sys/net/ipv6/conf/$1/accept_ra_pinfo"
     fi
     [ -z "$mtu" ] || must ip link set dev "$1" mtu "$mtu"
     must ip link set dev "$1" up
