@@ -27,7 +27,7 @@ COMMANDS = {commands}
 command = sys.argv.pop(1) if sys.argv[1:] else "gates"
 if command not in COMMANDS:
     sys.exit(f"There is no command {{command!r}}. Choose from: {{', '.join(COMMANDS)}}.")
-import_module(f"motley_node.{{command}}.main").main()
+import_module(f"motley_node.{{command}}.{entry}").main()
 """
 _IMPORT = re.compile(r"^ *from (\.+)([\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
 
@@ -44,7 +44,7 @@ def _imports(path: Path) -> Iterator[Path]:
 def build(mains: str = "*/main.py") -> bytes:
     due = sorted(_SOURCE.glob(mains))
     commands = [".".join(path.parent.relative_to(_SOURCE).parts) for path in due]
-    main = _MAIN.format(commands=commands)
+    main = _MAIN.format(commands=commands, entry=Path(mains).stem)
     files = {"__main__.py": main.encode(), "motley_node/__init__.py": b""}
     seen = set()
     while due:
@@ -57,7 +57,7 @@ def build(mains: str = "*/main.py") -> bytes:
     # Not compressed, since zlib's output differs between its builds.
     with zipfile.ZipFile(packed, "w") as archive:
         for name in sorted(files):
-            entry = zipfile.ZipInfo(name, date_time=(1980, 1, 1, 0, 0, 0))
-            entry.external_attr = 0o644 << 16
-            archive.writestr(entry, files[name])
+            member = zipfile.ZipInfo(name, date_time=(1980, 1, 1, 0, 0, 0))
+            member.external_attr = 0o644 << 16
+            archive.writestr(member, files[name])
     return packed.getvalue()

@@ -1,0 +1,1 @@
+"""What runs on a boot server: its dnsmasq and nginx, and the files that they serve."""
