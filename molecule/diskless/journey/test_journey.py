@@ -164,3 +164,17 @@ def test_after_a_power_cut_it_rejoins_by_itself_with_one_boot_server_down(lab, i
     finally:
         lab.reconnect("boot")
     assert output(lab, NAME, IDENTITY) == identity
+
+
+def test_idle_it_is_powered_off_and_a_job_wakes_it(lab):
+    saving = {"warm_by": {"net": 0, "cpu": 2}, "idle": "30s", "suspend_timeout": "20s"}
+    saving = {f"slurm_power_saving_{name}": value for name, value in saving.items()}
+    play(lab, "site", slurm_power_saving=True, **saving)
+    until(lambda: state(lab) == "idle~")
+    assert not lab.machine.is_on
+
+    assert job(lab, "hello") == "Hello, world!"
+
+    assert lab.machine.is_on
+    play(lab, "site", slurm_power_saving=False)
+    assert out_of_service(lab) == {}
