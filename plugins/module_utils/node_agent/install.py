@@ -41,6 +41,11 @@ StartLimitIntervalSec=0
 Restart=on-failure
 RestartSec=15
 """,
+    f"{_UNITS}/run-motley-boot-.mount.d/motley-diskless.conf": """\
+# The root is on these, so a shutdown cannot unmount them.
+[Unit]
+DefaultDependencies=no
+""",
     "usr/lib/systemd/journald.conf.d/motley-diskless.conf": """\
 [Journal]
 Storage=volatile
