@@ -97,7 +97,8 @@ class ActionModule(ClusterAction):
         """Return what the controllers need for power saving, or None if they never had it."""
         primary = cluster.surveys[cluster.layout.controllers[0]]["slurm"]
         was_on = slurm_power.was_on(primary["cluster"]["settings"])
-        if not (wanted or was_on):
+        # A failed first run may have left the programs, and no key for them.
+        if not was_on and sleepers.switch(self) is None:
             return None
         running = was_on and "slurmctld" in primary["running"]
         if running and sleepers.switch(self) is None:
