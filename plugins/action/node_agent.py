@@ -66,6 +66,8 @@ class ActionModule(ClusterAction):
         host, options = str(self.task_vars["inventory_hostname"]), _options(self.variable)
         with remote.unlogged(self):
             result = self.call("node_agent", step="keep", **options)
+        if result.pop("blank", False) and self.check_mode and self.variable("__motley_joins"):
+            return {**result, "changed": True}  # `site` would have configured it by now.
         if blob := result.pop("blob", None):
             boot.keep(self, host, base64.b64decode(blob))
             with remote.unlogged(self):

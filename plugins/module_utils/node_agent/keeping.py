@@ -48,7 +48,7 @@ def compare(root: Path, more: Sequence[str], require_tpm: bool, check_mode: bool
         return {"reason": "Nothing is kept of the technician's image."}
     if not (note["kept"] or look.is_configured(root)):
         why = "Nothing is kept of this node until 'site' has configured it."
-        return {"reason": why, "warnings": [] if check_mode else [why], "changed": check_mode}
+        return {"reason": why, "blank": True, "warnings": [] if check_mode else [why]}
     if require_tpm and not look.has_tpm(root):
         raise MotleyError(NO_TPM)
     now, key = state.collect(root, state.parse_paths(more)), sealing.derive(root)
