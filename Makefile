@@ -46,5 +46,5 @@ lab: setup
 	@echo "==> Running scenario $(SCENARIO)"
 	@$(AS_ROOT) molecule test --scenario-name $(SCENARIO) </dev/null
 
-bench: setup
+bench: setup-tests
 	@$(RUN) python -m tests.bench

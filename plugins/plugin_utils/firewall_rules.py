@@ -59,6 +59,11 @@ def _services(
     if survey.get("timesync", {}).get("ptp"):
         # The grandmaster is often a switch, with an address in no subnet of the cluster.
         yield "ptp", "udp", ["319-320"], ANYWHERE
+    if "boot" in wanted:
+        # A node that asks for an address has none, and nginx itself admits only known ones.
+        yield "dhcp", "udp", ["67", "547"], ANYWHERE
+        yield "tftp", "udp", ["69"], ANYWHERE
+        yield "images", "tcp", wanted["boot"], ANYWHERE
 
 
 def _telemetry(survey: Data) -> tuple[list[str], list[str]]:

@@ -5,6 +5,6 @@ import sys
 
 failed = [
     subprocess.run([sys.executable, "-m", f"tests.bench.{name}", *words], check=False).returncode
-    for name, words in (("planner", sys.argv[1:]), ("health", []))
+    for name, words in (("planner", sys.argv[1:]), ("health", []), ("boot_server", []))
 ]
 sys.exit(int(any(failed)))

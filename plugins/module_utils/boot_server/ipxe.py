@@ -62,7 +62,7 @@ def for_node(node: Data) -> str:
 
 def for_image(digest: str, arguments: Sequence[str]) -> str:
     base = f"${{motley-server}}{IMAGES_URL}/{hex_of(digest)}"
-    # A kernel before 5.7 finds its initrd under UEFI only by name, and so does any with an old iPXE.
+    # Under UEFI and an older iPXE, the kernel finds its initrd only by name.
     line = [f"initrd={INITRD}", f"motley.image={digest}", "motley.servers=${motley-servers}"]
     line += filter(None, ["${motley-node}", words(arguments), "${motley-args}"])
     return _script(

@@ -16,8 +16,14 @@ OPTIONS = (
     *("enabled", "management_subnets", "fabric_subnets", "monitoring_subnets", "ssh_subnets"),
     *("service_subnets", "telemetry_ports", "ssh_ports", "rules", "policy", "undo_after"),
 )
-BORROWED = ("slurm_settings", "slurmdbd_port", "slurmrestd_enabled", "slurmrestd_listen")
-SERVICES = ("slurmctld", "slurmd", "srun", "slurmdbd", "mariadb", "slurmrestd", "nfs", "ntp", "ptp")
+BORROWED = (
+    *("slurm_settings", "slurmdbd_port", "slurmrestd_enabled", "slurmrestd_listen"),
+    *("boot_server_enabled", "boot_server_port"),
+)
+SERVICES = (
+    *("slurmctld", "slurmd", "srun", "slurmdbd", "mariadb", "slurmrestd", "nfs", "ntp", "ptp"),
+    *("dhcp", "tftp", "images"),
+)
 SLURM_PORTS = {"slurmctldport": "6817", "slurmdport": "6818", "srunportrange": "60001-63000"}
 ANYWHERE = ["0.0.0.0/0", "::/0"]
 _ACTIONS = ("accept", "drop", "reject")
@@ -68,6 +74,13 @@ def _rest_ports(options: Data) -> list[str]:
     return [str(parse_listen(options.get("slurmrestd_listen", 6820))["port"])]
 
 
+def _boot_ports(options: Data, host: str, groups: Groups) -> dict[str, list[str]]:
+    serves = host in groups.get("boot_server", [])
+    if not (serves and parse_flag(options.get("boot_server_enabled", True), "boot_server_enabled")):
+        return {}
+    return {"boot": subnets.parse_ports(options.get("boot_server_port", 8069), "boot_server_port")}
+
+
 def undo_after(value: object) -> int:
     return undo.parse_delay(value, "firewall_undo_after", "1m")
 
@@ -115,4 +128,5 @@ def parse(options: Data, host: str, groups: Groups) -> dict[str, Any] | None:
         ],
         "slurmdbd": subnets.parse_ports(options.get("slurmdbd_port", 6819), "slurmdbd_port"),
         "slurmrestd": _rest_ports(options),
+        **_boot_ports(options, host, groups),
     }

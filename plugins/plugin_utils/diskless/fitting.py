@@ -37,8 +37,8 @@ def objections(
             f"takes {format_size(total)}, more than half of the node's {memory} MiB of memory. "
             f"{less}, or give the node a disk."
         )
-    if manifest["sizes"][INITRD] >= _INITRD_LIMIT:
-        yield f"has an initrd of {format_size(manifest['sizes'][INITRD])}; the limit is 4 GB. {less}."
+    if (initrd := manifest["sizes"][INITRD]) >= _INITRD_LIMIT:
+        yield f"has an initrd of {format_size(initrd)}; the limit is 4 GB. {less}."
     elif firmware == "bios" and total >= _BIOS_LIMIT:
         yield f"takes {format_size(total)}; the limit under BIOS is 2 GB. {less}, or boot by UEFI."
     try:

@@ -62,7 +62,7 @@ def plain_address(value: object) -> str | None:
 def parse_mac(value: object, what: str) -> str:
     if isinstance(value, (int, float)):
         raise InputError(
-            f"{what} is {value!r}: YAML has read it as a number. Put the MAC address in quotes."
+            f"{what} has {value!r}: YAML has read it as a number. Put the MAC address in quotes."
         )
     text = parse_text(value, what).lower()
     if not _MAC.fullmatch(text):

@@ -40,7 +40,7 @@ argument_specs:
       firewall_service_subnets:
         description:
           - Replaces the subnets for any of C(slurmctld), C(slurmd), C(srun), C(slurmdbd),
-            C(mariadb), C(slurmrestd), C(nfs), C(ntp) and C(ptp).
+            C(mariadb), C(slurmrestd), C(nfs), C(ntp), C(ptp), C(dhcp), C(tftp) and C(images).
         type: raw
         default: {}
       firewall_telemetry_ports:

@@ -175,3 +175,18 @@ def test_firewalld_keeps_the_order_of_the_sites_rules():
 def test_firewallds_zones(marks):
     text = f"block\n  rich rules: \n\npublic {marks}\n  target: default\n  rich rules: \n\trule x\n"
     assert firewalld.parse_zones(text) == ({"block": [], "public": ["rule x"]}, ["public"])
+
+
+@pytest.mark.parametrize(("enabled", "wanted"), [(True, "accept"), ("false", "drop")])
+def test_a_boot_server_passes_a_policy_of_drop(enabled, wanted):
+    options = {"enabled": True, "management_subnets": "10.0.0.0/24", "policy": "drop"}
+    options.update(boot_server_enabled=enabled, boot_server_port=8100)
+    found = survey("ctl")
+    found["firewall"]["wanted"] = ROLE.parse(options, "ctl", {**GROUPS, "boot_server": ["ctl"]})
+    asked = [
+        ("0.0.0.0", 67, "udp"),
+        ("fe80::1", 547, "udp"),
+        (OUTSIDE, 69, "udp"),
+        (OUTSIDE6, 8100),
+    ]
+    assert {fate(found, *each) for each in asked} == {wanted}
