@@ -103,10 +103,12 @@ class ActionModule(ClusterAction):
         def given(host: str, names: Any, prefix: str = "") -> dict[str, Any]:
             return {name: self._of(host, prefix + name) for name in names}
 
-        fleet = {
-            host: nodes.parse_node(host, given(host, nodes.VARIABLES), problems)
-            for host in self.group("diskless")
-        }
+        fleet, console = {}, "boot_server_console"
+        for host in self.group("diskless"):
+            values = given(host, nodes.VARIABLES)
+            if values[console] is None:  # It may be set beside the role's other variables.
+                values[console] = self._of(self.group("boot_server")[0], console)
+            fleet[host] = nodes.parse_node(host, values, problems)
         settings = {n: self._shared(f"boot_server_{n}", problems) for n in boot_settings.SHARED}
         own = {
             host: boot_settings.parse_own(host, found, problems)

@@ -16,7 +16,7 @@ NODES = {
         "motley_boot_mac": "0277.0000.00C8",
         "motley_boot_address": [PROBE.address, PROBE.address6],
     },
-    "side": {"motley_boot_mac": SIDE_MAC, "motley_boot_address": SIDE_ADDRESS},
+    "side": {"motley_boot_mac": SIDE_MAC, "motley_boot_address": "10.78.0.7"},
 }
 SETTINGS = {
     "boot_server_subnets": [
@@ -105,7 +105,7 @@ def test_an_unknown_mac_gets_no_answer(lab, probe):
 def test_a_known_node_is_answered_through_a_relay_but_not_on_another_interface(probe):
     lease = probe.dhcp4(SIDE_MAC, 7, relay=True)
 
-    assert (lease["address"], lease["router"]) == (SIDE_ADDRESS, "10.78.0.254")
+    assert (lease["address"], lease["router"]) == ("10.78.0.7", "10.78.0.254")
     assert probe.dhcp4(SIDE_MAC, 7, device="eth1") is None
     assert probe.tftp(f"tftp://{SERVERS_SIDE}/x86_64.efi") is None
     with pytest.raises(ConnectionRefusedError):

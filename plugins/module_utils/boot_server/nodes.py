@@ -47,9 +47,10 @@ def check_ins(keys: Iterable[str], places: Places) -> dict[str, dict[str, Any]]:
             said = json.load(file)
             if isinstance(said, dict):
                 uptime = said.get("uptime")
+                is_time = isinstance(uptime, (int, float)) and 0 <= uptime < 2**40
                 found[key] = {
                     **{k: said[k] if isinstance(said.get(k), str) else None for k in _TEXTS},
-                    "uptime": uptime if type(uptime) in (int, float) and uptime < 2**40 else None,
+                    "uptime": uptime if is_time else None,
                     "age": max(0.0, time.time() - os.fstat(file.fileno()).st_mtime),
                 }
     return found

@@ -96,7 +96,7 @@ class Serving:
             whole = subnet.network
             self._by_prefix[whole.version, whole.prefixlen][int(whole.network_address)] = subnet
         # Without every server's addresses, a node's subnet may only seem to be unknown.
-        self._complete = len(self.servers) == len(own)
+        self._complete = 0 < len(self.servers) == len(own)
         self.placed = {host: self._place(host, node) for host, node in nodes.items()}
 
     def _server(self, host: str) -> Data | None:
@@ -164,9 +164,10 @@ class Serving:
         for given in node.addresses:
             subnet = self._subnet_of(ipaddress.ip_address(_bare(given)))
             objection = self._objection(given, subnet)
+            hangs_on_servers = not (self.reaching[subnet] if subnet else self.shared.subnets)
             if subnet and not objection:
                 found[_bare(given)] = subnet
-            elif self._complete or self.shared.subnets:
+            elif self._complete or not hangs_on_servers:
                 self.problems.append((host, f"The address {given} {objection}"))
             elif len(self.looks) < len(self.own):
                 self.warnings.append((host, "No boot server that answers is in its subnet."))

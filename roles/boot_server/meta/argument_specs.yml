@@ -50,6 +50,6 @@ argument_specs:
         type: raw
         default: auto
       boot_server_console:
-        description: A node's kernel consoles, unless its C(kernel_args) name one. Set it on the nodes.
+        description: A node's kernel consoles, unless its C(kernel_args) name one. It may differ between nodes.
         type: raw
         default: [tty0, "ttyS0,115200"]

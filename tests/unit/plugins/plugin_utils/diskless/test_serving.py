@@ -118,6 +118,17 @@ def test_refusals(node, settings, said):
         plan({"n1": node, "n2": {"mac": MAC}}, **settings)
 
 
+@pytest.mark.parametrize(("own", "warned"), [({"b1": {}}, ["n1"]), ({}, [])])
+@pytest.mark.parametrize("subnets", [[], ["10.0.0.0/16"]])
+def test_servers_that_are_dead_or_off_make_no_node_wrong(subnets, own, warned):
+    given = {**dict.fromkeys(nodes.VARIABLES), "motley_boot_mac": MAC, "ansible_host": "10.0.1.1"}
+    shared = boot_settings.parse_shared({**boot_settings.SHARED, "subnets": subnets}, [])
+
+    served = serving.Serving({"n1": nodes.parse_node("n1", given, [])}, shared, own, {})
+
+    assert (served.problems, [host for host, _ in served.warnings]) == ([], warned)
+
+
 def test_hosts_in_the_wrong_groups():
     groups = {"diskless": ["a", "b", "c"], "slurm_compute": ["a", "b"], "boot_server": ["b"]}
 
