@@ -78,7 +78,7 @@ def test_the_image_is_small_is_named_by_its_digest_and_holds_no_secret(lab):
     assert size < 250e6
     listed = output(lab, "boot", f"unsquashfs -l {directory}/root.squashfs")
     assert "usr/sbin/slurmd" in listed
-    assert not [word for word in ("/munge.key", "/ssh_host_", "/hostid\n") if word in listed]
+    assert not [word for word in ("/munge.key", "/ssh_host_", "/etc/hostid") if word in listed]
 
 
 def test_no_boot_server_holds_the_munge_key_in_the_clear(lab):
@@ -178,3 +178,23 @@ def test_idle_it_is_powered_off_and_a_job_wakes_it(lab):
     assert lab.machine.is_on
     play(lab, "site", slurm_power_saving=False)
     assert out_of_service(lab) == {}
+
+
+def test_it_boots_by_bios_over_ipv4_too(lab, identity):
+    four = lab.inventory / "host_vars" / NAME / "four.json"
+    four.write_text(json.dumps({"motley_boot_address": [NODE.address, NODE.address6]}))
+    cycle = {"motley_hosts": NAME, "power_state": "cycle", "power_boot_device": "pxe"}
+    try:
+        play(lab, "image")
+        seen = len(lab.machine.console())
+        play(lab, "power", **cycle, power_boot_mode="bios")
+
+        assert lab.run(NAME, "test -e /sys/firmware/efi", check=False).returncode == 1
+        assert f"{NODE.address}/24" in output(lab, NAME, "ip -4 -o address")
+        assert "Linux version" in lab.machine.console()[seen:]
+        assert job(lab, "hello") == "Hello, world!"
+        assert output(lab, NAME, IDENTITY) == identity
+    finally:
+        four.unlink()
+        play(lab, "image")
+        play(lab, "power", **cycle, power_boot_mode="uefi")
