@@ -45,7 +45,8 @@ from ..module_utils.boot_server.places import Places
 from ..module_utils.fence import fenced
 from ..module_utils.packages.repositories import merged
 
-_READS, _WRITES = ["look", "kept", "check_ins"], ["configure", "align", "remove", "assign", "keep"]
+_READS = ["look", "kept", "check_ins"]
+_WRITES = ["configure", "align", "remove", "assign", "keep"]
 SPEC = {
     "step": {"type": "str", "choices": ["check", "apply", *_READS, *_WRITES], "required": True},
     # One text, since Ansible would blank each value of a mapping wherever it occurs in the result.

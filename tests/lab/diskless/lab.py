@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import shlex
-import subprocess
 import sys
 import time
 from collections.abc import Sequence
@@ -15,8 +13,8 @@ import yaml
 from .. import bmc
 from ..errors import LabError, call
 from ..files import write
-from ..lab import CommandError, Lab
 from ..machines import MACHINES
+from ..vm.access import LabWithGuest
 from .machine import NODE, DisklessMachine
 
 NAME = NODE.name
@@ -25,7 +23,9 @@ _PACKAGES = Path(__file__).with_name("packages.txt")
 _BOOT_S = 900
 
 
-class DisklessLab(Lab):
+class DisklessLab(LabWithGuest):
+    guest = NAME
+
     def start(self, nodes: Sequence[str] = NODES) -> None:
         """Start the light nodes afresh. The diskless one is plugged in, with its power off."""
         lines = _PACKAGES.read_text().splitlines()
@@ -63,21 +63,6 @@ class DisklessLab(Lab):
     def power_off(self) -> None:
         self.machine.power_off()
         self._ssh.close_connections(NODE.address6)
-
-    def run(
-        self, node: str, shell_command: str, check: bool = True, input: str | None = None
-    ) -> subprocess.CompletedProcess[str]:
-        if node != NAME:
-            return super().run(node, shell_command, check, input)
-        ssh = ["ssh", "-F", str(self.ssh_config), node, f"bash -c {shlex.quote(shell_command)}"]
-        result = subprocess.run(ssh, input=input or "", capture_output=True, text=True)
-        if check and result.returncode:
-            raise CommandError(result.returncode, shell_command, result.stdout, result.stderr)
-        return result
-
-    def boot_id(self) -> str:
-        """Return what tells this boot from any other, or "" while the node does not answer."""
-        return self.run(NAME, "cat /proc/sys/kernel/random/boot_id", check=False).stdout.strip()
 
     def await_boot(self, before: str = "") -> None:
         deadline = time.monotonic() + _BOOT_S

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import os
 import re
-import shlex
-import subprocess
 import time
 from collections.abc import Sequence
 from pathlib import Path
@@ -15,9 +13,10 @@ import yaml
 
 from ..errors import LabError, call
 from ..files import write
-from ..lab import CommandError, Lab, require_root, say
+from ..lab import require_root, say
 from ..machines import MACHINES
 from ..processes import Holder
+from .access import LabWithGuest
 from .disk import SUITE, VM, build_disk
 
 NAME = VM.name
@@ -61,10 +60,10 @@ def _cables() -> list[str]:
     return words
 
 
-class LabWithVm(Lab):
+class LabWithVm(LabWithGuest):
     """A lab that can add vm1 to its light nodes."""
 
-    hostname = NAME
+    guest = hostname = NAME
     memory_mib = 1536
     # As QEMU's -device takes them. An IOMMU must be the first.
     devices: Sequence[str] = ()
@@ -94,21 +93,6 @@ class LabWithVm(Lab):
         self._power_on(more)
         say(f"Booting {NAME}. Its console is in {self._directory / 'console'}.")
         self._await_machine(None)
-
-    def run(
-        self, node: str, shell_command: str, check: bool = True, input: str | None = None
-    ) -> subprocess.CompletedProcess[str]:
-        if node != NAME:
-            return super().run(node, shell_command, check, input)
-        ssh = ["ssh", "-F", str(self.ssh_config), node, f"bash -c {shlex.quote(shell_command)}"]
-        result = subprocess.run(ssh, input=input or "", capture_output=True, text=True)
-        if check and result.returncode:
-            raise CommandError(result.returncode, shell_command, result.stdout, result.stderr)
-        return result
-
-    def boot_id(self) -> str:
-        """Return what tells this boot from any other, or "" while the machine does not answer."""
-        return self.run(NAME, "cat /proc/sys/kernel/random/boot_id", check=False).stdout.strip()
 
     def reboot(self) -> None:
         before = self.boot_id()
