@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import time
 from typing import Any
 
@@ -10,7 +9,6 @@ from ansible.utils.display import Display
 
 from ..action_utils import schedulers
 from ..action_utils.cluster import ClusterAction
-from ..module_utils.errors import MotleyError
 from ..plugin_utils.hostlist import abbreviate
 
 _SLICE = 60
@@ -18,7 +16,7 @@ _SLICE = 60
 
 class ActionModule(ClusterAction):
     def work(self, args: dict[str, Any]) -> dict[str, Any]:
-        parent, deadline = os.getppid(), time.monotonic() + int(args["timeout"])
+        deadline = time.monotonic() + int(args["timeout"])
         answer, told = schedulers.ask(self, hold=args["hold"], fence=args["fence"]), None
         changed = answer["changed"]
         while True:
@@ -26,8 +24,7 @@ class ActionModule(ClusterAction):
             left = deadline - time.monotonic()
             if not busy or left <= 0:
                 return {"changed": changed, "states": answer["states"], "busy": busy}
-            if os.getppid() != parent:  # A worker outlives a killed ansible-playbook.
-                raise MotleyError("ansible-playbook has gone.")
+            self.stop_if_orphaned()
             if busy != told:
                 told, where = busy, abbreviate(busy)
                 Display().display(f"motley: waiting up to {left / 60:.0f} min for jobs on {where}.")

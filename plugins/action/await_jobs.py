@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import time
 from typing import Any
 
@@ -10,7 +9,6 @@ from ansible.utils.display import Display
 
 from ..action_utils import schedulers
 from ..action_utils.cluster import ClusterAction
-from ..module_utils.errors import MotleyError
 from ..plugin_utils.hostlist import abbreviate
 from ..plugin_utils.rollout.ledger import LEASE
 
@@ -21,7 +19,7 @@ class ActionModule(ClusterAction):
     whole = True
 
     def work(self, args: dict[str, Any]) -> dict[str, Any]:
-        nodes, parent = args["nodes"], os.getppid()
+        nodes = args["nodes"]
         deadline = time.monotonic() + int(args["timeout"])
         what = f"jobs to end on {abbreviate(nodes)}" if nodes else "the observation window to end"
         Display().display(f"motley: waiting up to {int(args['timeout']) / 60:.0f} min for {what}.")
@@ -30,9 +28,7 @@ class ActionModule(ClusterAction):
             states = schedulers.ask(self, **asked)["states"]
             if any(node not in states or not states[node]["jobs"] for node in nodes):
                 break
-            # A worker outlives a killed ansible-playbook, and must not keep its lock for it.
-            if os.getppid() != parent:
-                raise MotleyError("ansible-playbook has gone.")
+            self.stop_if_orphaned()
             if self.layout.state_host == self._task.delegate_to:
                 self.ledger("write", generation=args["fence"]["generation"], lease=LEASE)
         return {}

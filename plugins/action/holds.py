@@ -5,7 +5,6 @@ A rollout leaves held nodes alone, and one that begins meanwhile fences this run
 
 from __future__ import annotations
 
-import os
 import time
 from collections.abc import Callable
 from typing import Any
@@ -92,7 +91,6 @@ class ActionModule(ClusterAction):
     def _wait(self, taken: dict[str, Any]) -> dict[str, Any]:
         names, states = taken["names"], self.variable("__motley_scheduler")["states"]
         deadline = time.monotonic() + (0 if self.check_mode else taken["patience"])
-        parent = os.getppid()
         told: list[str] = []
         while True:
             busy = [host for host, node in names.items() if states[node]["jobs"]]
@@ -106,8 +104,7 @@ class ActionModule(ClusterAction):
                 Display().display("motley: waiting. The hold stays if you interrupt this run.")
             watch = [names[host] for host in busy]
             states = schedulers.ask(self, watch=watch, timeout=min(_SLICE, int(left) + 1))["states"]
-            if os.getppid() != parent:  # A worker outlives a killed ansible-playbook.
-                raise MotleyError("ansible-playbook has gone.")
+            self.stop_if_orphaned()
         lines = repair.occupancy(names, states)
         if self.check_mode:
             lines = [

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import time
 from contextlib import suppress
 from functools import partial
@@ -45,13 +44,12 @@ class ActionModule(ClusterAction):
         return {**after, "changed": True, "rebooted": True, "diff": diff}
 
     def _await_boot(self, old_boot: str, seconds: int, fence: dict[str, Any] | None) -> None:
-        host, parent = str(self.task_vars["inventory_hostname"]), os.getppid()
+        host = str(self.task_vars["inventory_hostname"])
         seen = self._next_boot(old_boot, seconds)
         late = f"The node has not come back {seconds} s after its reboot."
         if seen is None and bmc.has(self, host):
             try:
-                if os.getppid() != parent:  # A worker outlives a killed ansible-playbook.
-                    raise MotleyError("ansible-playbook has gone.")
+                self.stop_if_orphaned()
                 self._confirm(fence, seconds)
                 bmc.power(self, host, "cycle")
             except MotleyError as error:

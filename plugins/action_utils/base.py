@@ -53,12 +53,18 @@ class Action(ActionBase):
     def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
         super().run(tmp, task_vars)
         self.task_vars = task_vars or {}
+        self._playbook_pid = os.getppid()
         try:
             return {"changed": False, **self.work(plain(self._task.args))}
         except MotleyError as error:
             return {"changed": False, "failed": True, "msg": str(error)}
         finally:
             self._remove_tmp_path(self._connection._shell.tmpdir)
+
+    def stop_if_orphaned(self) -> None:
+        """A worker outlives a killed ansible-playbook, and must not go on waiting or acting."""
+        if os.getppid() != self._playbook_pid:
+            raise MotleyError("ansible-playbook has gone.")
 
     @property
     def check_mode(self) -> bool:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import time
 from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
@@ -10,7 +9,6 @@ from typing import Any
 
 from ansible.utils.display import Display
 
-from ..module_utils.errors import MotleyError
 from ..plugin_utils import power
 from ..plugin_utils.cluster import Cluster
 from ..plugin_utils.hostlist import abbreviate
@@ -83,7 +81,7 @@ class Holds:
 
     def lift_when_back(self, hosts: Sequence[str], booting: Collection[str], seconds: int) -> None:
         """Return each node to service as it comes back, for so long."""
-        parent, deadline, told = os.getppid(), time.monotonic() + seconds, False
+        deadline, told = time.monotonic() + seconds, False
         old = {host: self._boots.get(host) if host in booting else None for host in hosts}
         while True:
             self._ask(self._only)
@@ -98,5 +96,4 @@ class Holds:
                 told = True
                 Display().display(f"motley: waiting up to {seconds} s for {abbreviate(hosts)}.")
             time.sleep(_POLL_SECONDS)
-            if os.getppid() != parent:  # A worker outlives a killed ansible-playbook.
-                raise MotleyError("ansible-playbook has gone.")
+            self._action.stop_if_orphaned()

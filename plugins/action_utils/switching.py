@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import time
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
@@ -45,7 +44,7 @@ def check(action: ClusterAction, view: View, hosts: Sequence[str]) -> list[str]:
 
 class Hands:
     def __init__(self, action: ClusterAction, fence: Mapping[str, Any] | None) -> None:
-        self._action, self._fence, self._parent = action, fence, os.getppid()
+        self._action, self._fence = action, fence
 
     def assign(self, images: Mapping[str, str]) -> None:
         boot.assign(self._action, images, self._fence)
@@ -60,7 +59,7 @@ class Hands:
             return {}
 
     def cycle(self, host: str) -> str | None:
-        self._stop_if_orphaned()
+        self._action.stop_if_orphaned()
         try:
             if not bmc.has(self._action, host):
                 return "it has no bmc_address"
@@ -75,11 +74,7 @@ class Hands:
 
     def pause(self, seconds: float) -> None:
         time.sleep(seconds)
-        self._stop_if_orphaned()
-
-    def _stop_if_orphaned(self) -> None:
-        if os.getppid() != self._parent:  # A worker outlives a killed ansible-playbook.
-            raise MotleyError("ansible-playbook has gone.")
+        self._action.stop_if_orphaned()
 
 
 def silent(action: ClusterAction, hosts: Collection[str]) -> list[str]:
