@@ -109,7 +109,8 @@ class Lab:
         """Cut a node's network. Its processes keep running."""
         machine = self._node(node).machine
         self._network.set_link(machine, up=False)
-        self._ssh.close_connections(machine.address)
+        for address in (machine.address, machine.address6):
+            self._ssh.close_connections(address)
 
     def reconnect(self, node: str) -> None:
         self._network.set_link(self._node(node).machine, up=True)

@@ -186,12 +186,12 @@ def test_it_boots_by_bios_over_ipv4_too(lab, identity):
     cycle = {"motley_hosts": NAME, "power_state": "cycle", "power_boot_device": "pxe"}
     try:
         play(lab, "image")
-        seen = len(lab.machine.console())
         play(lab, "power", **cycle, power_boot_mode="bios")
 
         assert lab.run(NAME, "test -e /sys/firmware/efi", check=False).returncode == 1
         assert f"{NODE.address}/24" in output(lab, NAME, "ip -4 -o address")
-        assert "Linux version" in lab.machine.console()[seen:]
+        # The server that it booted from comes first.
+        assert "motley.servers=http://10.77.0." in output(lab, NAME, "cat /proc/cmdline")
         assert job(lab, "hello") == "Hello, world!"
         assert output(lab, NAME, IDENTITY) == identity
     finally:

@@ -176,11 +176,12 @@ def test_a_loader_that_the_distribution_lacks_is_refused_by_name(serve):
     assert "boot2: probe: no iPXE for aarch64" in run.errors
 
 
-def test_a_dead_server_keeps_its_place_and_stops_no_other(lab, probe, serve, tmp_path):
-    dead = {"boot_server": {"hosts": {"boot": {"ansible_port": 1}}}}
-    (tmp_path / "dead.json").write_text(json.dumps(dead))
-
-    run = run_playbook(lab, ROLE, inventory=[lab.inventory, tmp_path / "dead.json"])
+def test_a_dead_server_keeps_its_place_and_stops_no_other(lab, probe):
+    lab.disconnect("boot")
+    try:
+        run = run_playbook(lab, ROLE)
+    finally:
+        lab.reconnect("boot")
 
     assert list(run.stats["failures"]) == ["boot"]
     assert "[fd77::16]" in lab.run("boot2", "cat /run/motley-boot/nodes/net1.ipxe").stdout

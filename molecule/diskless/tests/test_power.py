@@ -24,7 +24,8 @@ def shown(lab):
 @pytest.fixture(autouse=True)
 def _left_in_service(lab):
     yield
-    lab.run("ctl", f"scancel --nodelist {NODE}", check=False)
+    # By name, since a job that lost its node is requeued, and on no node.
+    lab.run("ctl", "scancel --name=wrap", check=False)
     if not is_on(lab, NODE):
         power(lab, "on")
     lab.run("ctl", f"scontrol update NodeName={NODE} State=RESUME", check=False)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from ..files import locked
 from ..lab import Lab
-from ..machines import MACHINES
 
 # This runs in the node's own PID namespace. tini and its `sleep` hold that, and so must stay.
 _END = """
@@ -44,5 +43,4 @@ def power(lab: Lab, node: str, on: bool) -> None:
             lab.run(node, _BOOT)
         else:
             lab.disconnect(node)
-            lab._ssh.close_connections(MACHINES[node].address6)
             lab.run(node, _END)
