@@ -136,6 +136,21 @@ def test_an_image_that_cannot_boot_is_rolled_back_at_the_canary(lab):
     assert job(lab, "hello") == "Hello, world!"
 
 
+def test_cancel_brings_back_a_node_that_a_killed_run_left_in_that_image(lab):
+    good = digest(lab)
+    given = {"motley_release": "broken", "motley_skip_baseline": True}
+    with Background(lab, "upgrade", given, LIMIT) as run:
+        run.until(f"{NAME} is assigned image")
+    age = "echo $(($(date +%s) - $(stat -c %Y /run/motley-boot/check-ins/net1)))"
+    until(lambda: int(output(lab, "boot", age)) > 40)
+
+    # The shorter interval makes that count as silence.
+    run = play(lab, "cancel", motley_takeover=True, node_agent_interval="1s")
+
+    assert f"{NAME} has had a power cycle" in run.text
+    assert (digest(lab), out_of_service(lab)) == (good, {})
+
+
 def test_one_variable_sends_it_to_the_technician_image_and_back(lab, identity):
     working = digest(lab)
 
