@@ -66,6 +66,6 @@ def _detail(report: CheckIn) -> str:
 
 def _overdue(digest: str, report: CheckIn, timeout: int, uncycled: str | None) -> str:
     text = f"it did not check in with image {short(digest)} within {timeout} s"
-    if report:
+    if report.get("image"):  # A node's word may lack any field.
         text += f"; it last said {report['state']} on {short(report['image'])}{_detail(report)}"
     return f"{text}; its power was not cycled, since {uncycled}" if uncycled else text

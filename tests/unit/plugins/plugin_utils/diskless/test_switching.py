@@ -43,6 +43,7 @@ class Hands:
         ([(1090, NEW, "blank")], "came up without its configuration"),
         ([(999, NEW, "ready")], "did not check in with image 222222222222"),
         ([(1310, NEW, "ready")], "did not check in"),
+        ([(1090, None, None)], "did not check in"),
         ([], "did not check in"),
     ],
 )
