@@ -3,8 +3,10 @@ SCENARIO ?= default
 BIN := $(CURDIR)/.venv/bin
 RUN := env PATH="$(BIN):$(PATH):/usr/sbin:/sbin"
 AS_ROOT := $(if $(filter 0,$(shell id -u)),,sudo --preserve-env=MOTLEY_LAB,MOTLEY_LAB_SUITE,MOTLEY_LAB_MIRROR) $(RUN)
+# These take longest, so everything else runs beside them.
+LAB_TESTS := $(shell grep -lE 'running_lab|tests\.lab import Lab' tests/integration/test_*.py)
 
-.PHONY: help demo test lint unit integration lab bench setup setup-tests
+.PHONY: help demo test lint unit integration integration-lab integration-rest lab bench setup setup-tests
 
 help:
 	@echo "make demo [KEEP=1]       discover, configure and upgrade a lab on this machine"
@@ -23,7 +25,7 @@ demo: setup
 
 test: setup-tests
 	@echo "==> Testing, two parts at a time. Each prints its output when it ends."
-	@$(MAKE) --no-print-directory --jobs=2 --output-sync integration lint unit lab SCENARIO=default
+	@$(MAKE) --no-print-directory --jobs=2 --output-sync integration-lab lint unit integration-rest lab SCENARIO=default
 
 lint: setup
 	@echo "==> Linting"
@@ -36,9 +38,15 @@ unit: setup-tests
 	@echo "==> Running the unit tests"
 	@$(RUN) pytest -q tests/unit
 
-integration: setup-tests
-	@echo "==> Running the integration tests"
-	@$(AS_ROOT) pytest -q --durations=10 tests/integration
+integration: integration-rest integration-lab
+
+integration-lab: setup-tests
+	@echo "==> Running the integration tests that start a lab"
+	@$(AS_ROOT) pytest -q --durations=10 $(LAB_TESTS)
+
+integration-rest: setup-tests
+	@echo "==> Running the other integration tests"
+	@$(AS_ROOT) pytest -q --durations=10 tests/integration $(addprefix --ignore=,$(LAB_TESTS))
 
 lab: setup
 	@$(if $(filter vm kubernetes,$(SCENARIO)),tools/setup.sh tests/lab/vm/apt-packages.txt)
